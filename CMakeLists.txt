@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(isoctx VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "CUDA context models for multithreaded programs")
+
+option(ISOCTX_WORKLOADS "Build the LU, gridding and harmonic workloads, which need nvcc" ON)
+option(ISOCTX_TOOLS "Build the isoctx command, the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(ISOCTX_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Targets.cmake)
+
+find_package(CUDAToolkit 12.6 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+set(Boost_USE_STATIC_LIBS ON) # A private copy cannot clash with the host program's.
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS thread)
+
+add_subdirectory(core)
+add_subdirectory(contexts)
+
+if(ISOCTX_WORKLOADS)
+  enable_language(CUDA)
+  add_subdirectory(workloads)
+  if(ISOCTX_TOOLS)
+    add_subdirectory(tools)
+    add_subdirectory(examples)
+  endif()
+endif()
+
+if(ISOCTX_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

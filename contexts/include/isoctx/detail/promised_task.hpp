@@ -1,0 +1,53 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <isoctx/detail/scheduler.hpp>
+#include <isoctx/future.hpp>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <variant>
+
+namespace isoctx::detail {
+
+// The last error lives in the program's own copy of the CUDA runtime, if it has one, and only code compiled
+// into the program can reach that copy.
+[[gnu::weakref("cudaGetLastError")]] static int take_runtime_error();
+
+/// Runs a callable, and fulfils a promise with its result.
+template <std::invocable<Workspace&> F>
+class PromisedTask final : public Task {
+ public:
+  using Result = std::remove_cvref_t<std::invoke_result_t<F&, Workspace&>>;
+
+  explicit PromisedTask(F function) : function_{std::move(function)} {}
+
+  [[nodiscard]] boost::promise<Result>& promise() noexcept { return promise_; }
+
+  void run(Workspace& gpu) override {
+    if (take_runtime_error != nullptr) take_runtime_error();
+    if constexpr (std::is_void_v<Result>) {
+      std::invoke(function_, gpu);
+    } else {
+      result_.emplace(std::invoke(function_, gpu));
+    }
+  }
+
+  void finish(const std::exception_ptr& error) override {
+    if (error) {
+      set_exception(promise_, error);
+    } else if constexpr (std::is_void_v<Result>) {
+      promise_.set_value();
+    } else if (result_) {
+      promise_.set_value(std::move(*result_));
+    }
+  }
+
+ private:
+  F function_;
+  std::optional<std::conditional_t<std::is_void_v<Result>, std::monostate, Result>> result_;
+  boost::promise<Result> promise_;
+};
+
+}  // namespace isoctx::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <exception>
+#include <isoctx/context.hpp>
+#include <isoctx/workspace.hpp>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace isoctx::detail {
+
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  /// Queues the task's GPU work.
+  virtual void run(Workspace& gpu) = 0;
+  /// Called once that work has ended, with the first error of either, or null.
+  virtual void finish(const std::exception_ptr& error) = 0;
+
+  /// True for the one caller that gets to run the task.
+  [[nodiscard]] bool claim() noexcept { return !claimed_.test_and_set(); }
+
+ private:
+  std::atomic_flag claimed_;
+};
+
+/// A worker's number, or none for whichever is free first.
+using Assignee = std::optional<std::size_t>;
+
+/// The threads and the queue of a WorkerPool. It knows nothing of futures.
+class Scheduler {
+ public:
+  /// Starts a worker for each context.
+  Scheduler(std::span<const Context> contexts, std::size_t queue_depth);
+  /// Runs what is queued, then ends the workers.
+  ~Scheduler();
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+
+  void enqueue(std::shared_ptr<Task> task, Assignee assignee);
+
+  /// The calling thread's number, if it is one of these workers.
+  [[nodiscard]] std::optional<std::size_t> calling_worker() const noexcept;
+
+  /// Runs a queued task now, if it has not started and the caller is a worker that it could go to.
+  void help(Task& task, Assignee assignee);
+
+ private:
+  class Team;
+  std::unique_ptr<Team> team_;
+};
+
+/// `count` contexts, dealt to the devices in turn.
+[[nodiscard]] std::vector<Context> make_contexts(std::size_t count, Model model, std::span<const int> devices,
+                                                 const Settings& settings);
+
+}  // namespace isoctx::detail

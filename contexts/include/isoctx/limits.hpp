@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+
+namespace isoctx {
+
+/// The most workers in one pool.
+inline constexpr std::size_t max_threads = 1024;
+
+/// The most tasks or requests that may be allowed to wait in one queue.
+inline constexpr std::size_t max_queue_depth = std::size_t{1} << 24U;
+
+}  // namespace isoctx

@@ -1,0 +1,11 @@
+# Each folder adds its own sources and public headers to one library.
+isoctx_shared_library(isoctx_workloads ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+add_library(isoctx::workloads ALIAS isoctx_workloads)
+target_include_directories(isoctx_workloads PRIVATE common)
+target_link_libraries(isoctx_workloads PUBLIC isoctx::isoctx PRIVATE fmt::fmt-header-only)
+
+foreach(folder sparse lu gridding harmonic)
+  add_subdirectory(${folder})
+  target_include_directories(isoctx_workloads
+    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/${folder}/include>)
+endforeach()
