@@ -7,13 +7,7 @@ option(ISOCTX_TOOLS "Build the isoctx command, the benchmark and the examples" $
 option(ISOCTX_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/Targets.cmake)
-
-find_package(CUDAToolkit 12.6 REQUIRED)
-find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
-find_package(spdlog REQUIRED)
-set(Boost_USE_STATIC_LIBS ON) # A private copy cannot clash with the host program's.
-find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS thread)
+include(cmake/Dependencies.cmake)
 
 add_subdirectory(core)
 add_subdirectory(contexts)

@@ -28,7 +28,8 @@ class ReadOnly {
   /// Keeps `host`, and uploads it where it is needed.
   template <HostRange R>
     requires std::same_as<T, Buffer<std::ranges::range_value_t<R>>>
-  explicit ReadOnly(R host) : ReadOnly{[host = std::move(host)](Workspace& gpu) { return gpu.upload(host); }} {}
+  explicit ReadOnly(R host)
+      : ReadOnly{[host = std::move(host)](Workspace& gpu) { return gpu.upload(host); }} {}
 
   /// The copy that `gpu` may read, complete and ready.
   [[nodiscard]] const T& on(Workspace& gpu) const { return *static_cast<const T*>(replicas_.on(gpu)); }

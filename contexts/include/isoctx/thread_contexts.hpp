@@ -14,7 +14,8 @@ struct ThreadContextsOptions {
   Settings settings{};
 };
 
-/// A context and a Workspace for each thread that the program owns: OpenMP's, std::thread's, any. Thread-safe.
+/// A context and a Workspace for each thread that the program owns: OpenMP's, std::thread's, any.
+/// Thread-safe.
 ///
 /// A thread gets them on its first visit and keeps them until it ends. They then pass as they are, device
 /// globals included, to the next new thread, so there are never more than there were threads at once.

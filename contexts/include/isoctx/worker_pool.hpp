@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/thread/thread_only.hpp>
 #include <concepts>
 #include <cstddef>
 #include <isoctx/context.hpp>
@@ -10,6 +11,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -35,9 +37,22 @@ class WorkerPool {
   /// Makes every context before it returns, or throws and leaves none.
   explicit WorkerPool(const PoolOptions& options = {})
       : contexts_{detail::make_contexts(options.threads, options.model, options.devices, options.settings)},
-        scheduler_{contexts_, options.queue_depth} {}
+        scheduler_{contexts_, options.queue_depth} {
+    try {
+      threads_->reserve(size());
+      for (std::size_t i = 0; i < size(); ++i) threads_->emplace_back([this, i] { scheduler_.work(i); });
+    } catch (...) {
+      join();
+      throw;
+    }
+  }
 
-  /// Runs `task(workspace)` on the first free worker. The destructor waits for every accepted task.
+  /// Waits for every accepted task.
+  ~WorkerPool() { join(); }
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
+
+  /// Runs `task(workspace)` on the first free worker.
   template <std::invocable<Workspace&> F>
   auto submit(F task) {
     return enqueue(std::move(task), std::nullopt);
@@ -69,8 +84,17 @@ class WorkerPool {
     return future;
   }
 
+  void join() noexcept {
+    if (scheduler_.stop()) {
+      for (boost::thread& thread : *threads_) thread.join();
+    } else {
+      std::ignore = threads_.release();
+    }
+  }
+
   std::vector<Context> contexts_;
   detail::Scheduler scheduler_;
+  std::unique_ptr<std::vector<boost::thread>> threads_ = std::make_unique<std::vector<boost::thread>>();
 };
 
 }  // namespace isoctx

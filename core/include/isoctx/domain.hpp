@@ -7,6 +7,7 @@
 #include <isoctx/device_span.hpp>
 #include <isoctx/settings.hpp>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -16,10 +17,10 @@ namespace detail {
 class Compartment;
 class NativeContext;
 
-/// Who owns the device globals, the default stream and the device-wide waits that a domain sees.
-enum class Tenancy : std::uint8_t {
-  whole_context,  ///< The CUcontext does.
-  compartment,    ///< The domain does, inside a CUcontext that it shares.
+/// What the hooks keep for a domain. It ends first, while the rest of the domain still works.
+class Attachment {
+ public:
+  virtual ~Attachment() = default;
 };
 
 }  // namespace detail
@@ -27,10 +28,10 @@ enum class Tenancy : std::uint8_t {
 /// The identity of a context. Several domains may live in one CUcontext, so only a domain can name ours.
 /// A model makes domains, a Context is the user's handle on one, and every resource keeps its own alive.
 /// Thread-safe.
-class Domain : public std::enable_shared_from_this<Domain> {
+class Domain {
  public:
-  Domain(std::shared_ptr<detail::NativeContext> native, detail::Tenancy tenancy, std::string_view model,
-         const Settings& settings);
+  Domain(std::shared_ptr<detail::NativeContext> native, std::unique_ptr<detail::Compartment> compartment,
+         std::string_view model, const Settings& settings);
   ~Domain();
   Domain(const Domain&) = delete;
   Domain& operator=(const Domain&) = delete;
@@ -57,12 +58,21 @@ class Domain : public std::enable_shared_from_this<Domain> {
   /// Null for a domain that has its whole CUcontext.
   [[nodiscard]] detail::Compartment* compartment() const noexcept { return compartment_.get(); }
 
+  /// The one attachment, made from this domain on first use.
+  template <class T>
+  [[nodiscard]] T& attachment() {
+    std::call_once(attached_, [this] { attachment_ = std::make_unique<T>(*this); });
+    return static_cast<T&>(*attachment_);
+  }
+
  private:
   std::shared_ptr<detail::NativeContext> native_;
   Origin origin_;
   std::string name_;
   Settings settings_;
   std::unique_ptr<detail::Compartment> compartment_;
+  std::once_flag attached_;
+  std::unique_ptr<detail::Attachment> attachment_;
 };
 
 }  // namespace isoctx

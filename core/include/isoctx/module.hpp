@@ -13,7 +13,7 @@
 
 namespace isoctx {
 namespace detail {
-class Image;
+struct Image;
 }
 
 struct LaunchShape {

@@ -17,11 +17,11 @@ class Stream {
   explicit Stream(std::shared_ptr<Domain> domain);
 
   /// Refers to a stream that the caller keeps alive for as long as any copy or buffer uses it. Null means
-  /// the context's default stream. Throws WrongContext if the stream belongs to another context.
+  /// the context's default stream. Throws WrongContext if the stream belongs to another context, and
+  /// InvalidArgument for cudaStreamPerThread, which names another stream on every thread.
   [[nodiscard]] static Stream from_native_handle(std::shared_ptr<Domain> domain, CUstream stream);
 
-  /// The handle to queue work on.
-  [[nodiscard]] CUstream get() const;
+  [[nodiscard]] CUstream get() const noexcept { return state_->handle; }
   [[nodiscard]] const std::shared_ptr<Domain>& domain() const noexcept { return state_->domain; }
 
   /// Makes later work on this stream wait for `event`, which may be of any context. The host goes on.
@@ -32,14 +32,18 @@ class Stream {
   /// Blocks until the queued work has ended, and throws its errors.
   void synchronize() const;
 
+  /// Whether no other copy, buffer or workspace refers to this stream.
+  [[nodiscard]] bool unique() const noexcept { return state_.use_count() == 1; }
+
   friend bool operator==(const Stream&, const Stream&) = default;
 
  private:
   struct State {
     std::shared_ptr<Domain> domain;
-    CUstream handle;
+    CUstream handle = nullptr;
   };
   struct Owned;
+  struct Borrowed;
 
   explicit Stream(std::shared_ptr<const State> state) : state_{std::move(state)} {}
 

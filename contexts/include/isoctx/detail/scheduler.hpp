@@ -31,15 +31,22 @@ class Task {
 /// A worker's number, or none for whichever is free first.
 using Assignee = std::optional<std::size_t>;
 
-/// The threads and the queue of a WorkerPool. It knows nothing of futures.
+/// The queue and the workers of a WorkerPool. Threads and futures stay in header code, where they come from
+/// the program's own Boost, so the library holds none to clash with it.
 class Scheduler {
  public:
-  /// Starts a worker for each context.
+  /// Has a worker for each context.
   Scheduler(std::span<const Context> contexts, std::size_t queue_depth);
-  /// Runs what is queued, then ends the workers.
   ~Scheduler();
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
+
+  /// The body of a worker's thread.
+  void work(std::size_t number);
+
+  /// Makes work() return once every task has run. False, with the workers abandoned, where their threads
+  /// cannot be joined: in the child of a fork, and in a task that calls exit.
+  [[nodiscard]] bool stop() noexcept;
 
   void enqueue(std::shared_ptr<Task> task, Assignee assignee);
 

@@ -6,73 +6,73 @@
 #include <isoctx/error.hpp>
 
 // Each entry point that isoctx calls, with the CUDA version whose signature and behaviour it relies on.
-#define ISOCTX_DRIVER_CALLS(X)             \
-  X(Init, 2000)                            \
-  X(DriverGetVersion, 2020)                \
-  X(GetErrorName, 6000)                    \
-  X(DeviceGet, 2000)                       \
-  X(DeviceGetAttribute, 2000)              \
-  X(DeviceGetCount, 2000)                  \
-  X(DeviceGetName, 2000)                   \
-  X(DeviceTotalMem, 3020)                  \
-  X(DevicePrimaryCtxGetState, 7000)        \
-  X(DevicePrimaryCtxRelease, 11000)        \
-  X(DevicePrimaryCtxRetain, 7000)          \
-  X(CtxCreate, 11040)                      \
-  X(CtxDestroy, 4000)                      \
-  X(CtxGetCurrent, 4000)                   \
-  X(CtxGetDevice, 2000)                    \
-  X(CtxGetId, 12000)                       \
-  X(CtxPopCurrent, 4000)                   \
-  X(CtxPushCurrent, 4000)                  \
-  X(CtxRecordEvent, 12050)                 \
-  X(CtxSetCurrent, 4000)                   \
-  X(CtxSynchronize, 2000)                  \
-  X(DeviceGetDevResource, 12040)           \
-  X(DevSmResourceSplitByCount, 12040)      \
-  X(DevResourceGenerateDesc, 12040)        \
-  X(GreenCtxCreate, 12040)                 \
-  X(GreenCtxDestroy, 12040)                \
-  X(CtxFromGreenCtx, 12040)                \
-  X(StreamCreate, 2000)                    \
-  X(StreamDestroy, 4000)                   \
-  X(StreamGetCtx, 9020)                    \
-  X(StreamGetFlags, 5050)                  \
-  X(StreamIsCapturing, 10000)              \
-  X(StreamQuery, 2000)                     \
-  X(StreamSynchronize, 2000)               \
-  X(StreamWaitEvent, 3020)                 \
+#define ISOCTX_DRIVER_CALLS(X)              \
+  X(Init, 2000)                             \
+  X(DriverGetVersion, 2020)                 \
+  X(GetErrorName, 6000)                     \
+  X(DeviceGet, 2000)                        \
+  X(DeviceGetAttribute, 2000)               \
+  X(DeviceGetCount, 2000)                   \
+  X(DeviceGetName, 2000)                    \
+  X(DeviceTotalMem, 3020)                   \
+  X(DevicePrimaryCtxGetState, 7000)         \
+  X(DevicePrimaryCtxRelease, 11000)         \
+  X(DevicePrimaryCtxRetain, 7000)           \
+  X(CtxCreate, 12050)                       \
+  X(CtxDestroy, 4000)                       \
+  X(CtxGetCurrent, 4000)                    \
+  X(CtxGetDevice, 2000)                     \
+  X(CtxGetId, 12000)                        \
+  X(CtxPopCurrent, 4000)                    \
+  X(CtxPushCurrent, 4000)                   \
+  X(CtxRecordEvent, 12050)                  \
+  X(CtxSetCurrent, 4000)                    \
+  X(CtxSynchronize, 2000)                   \
+  X(DeviceGetDevResource, 12040)            \
+  X(DevSmResourceSplitByCount, 12040)       \
+  X(DevResourceGenerateDesc, 12040)         \
+  X(GreenCtxCreate, 12040)                  \
+  X(GreenCtxDestroy, 12040)                 \
+  X(CtxFromGreenCtx, 12040)                 \
+  X(StreamCreateWithPriority, 5050)         \
+  X(StreamDestroy, 4000)                    \
+  X(StreamGetCtx, 12050)                    \
+  X(StreamGetFlags, 5050)                   \
+  X(StreamIsCapturing, 10000)               \
+  X(StreamQuery, 2000)                      \
+  X(StreamSynchronize, 2000)                \
+  X(StreamWaitEvent, 3020)                  \
   X(ThreadExchangeStreamCaptureMode, 10010) \
-  X(EventCreate, 2000)                     \
-  X(EventDestroy, 4000)                    \
-  X(EventElapsedTime, 2000)                \
-  X(EventQuery, 2000)                      \
-  X(EventRecord, 2000)                     \
-  X(EventSynchronize, 2000)                \
-  X(MemAlloc, 3020)                        \
-  X(MemFree, 3020)                         \
-  X(MemGetInfo, 3020)                      \
-  X(MemAllocFromPoolAsync, 11020)          \
-  X(MemFreeAsync, 11020)                   \
-  X(MemPoolCreate, 11020)                  \
-  X(MemPoolDestroy, 11020)                 \
-  X(MemPoolSetAttribute, 11020)            \
-  X(MemHostAlloc, 2020)                    \
-  X(MemFreeHost, 2000)                     \
-  X(MemcpyAsync, 4000)                     \
-  X(MemcpyPeerAsync, 4000)                 \
-  X(MemsetD8Async, 3020)                   \
-  X(PointerGetAttributes, 7000)            \
-  X(LibraryGetGlobal, 12000)               \
-  X(LibraryGetKernel, 12000)               \
-  X(LibraryLoadData, 12000)                \
-  X(LibraryUnload, 12000)                  \
-  X(KernelGetFunction, 12000)              \
-  X(KernelGetLibrary, 12050)               \
-  X(KernelGetName, 12030)                  \
-  X(FuncGetAttribute, 2020)                \
-  X(FuncSetAttribute, 9000)                \
-  X(LaunchHostFunc, 10000)                 \
+  X(EventCreate, 2000)                      \
+  X(EventDestroy, 4000)                     \
+  X(EventElapsedTime, 2000)                 \
+  X(EventQuery, 2000)                       \
+  X(EventRecord, 2000)                      \
+  X(EventSynchronize, 2000)                 \
+  X(MemAlloc, 3020)                         \
+  X(MemFree, 3020)                          \
+  X(MemGetInfo, 3020)                       \
+  X(MemAllocFromPoolAsync, 11020)           \
+  X(MemFreeAsync, 11020)                    \
+  X(MemPoolCreate, 11020)                   \
+  X(MemPoolDestroy, 11020)                  \
+  X(MemPoolSetAttribute, 11020)             \
+  X(MemHostAlloc, 2020)                     \
+  X(MemFreeHost, 2000)                      \
+  X(MemcpyAsync, 4000)                      \
+  X(MemcpyPeerAsync, 4000)                  \
+  X(MemsetD8Async, 3020)                    \
+  X(PointerGetAttributes, 7000)             \
+  X(LibraryGetGlobal, 12000)                \
+  X(LibraryGetKernel, 12000)                \
+  X(LibraryLoadData, 12000)                 \
+  X(LibraryUnload, 12000)                   \
+  X(KernelGetFunction, 12000)               \
+  X(KernelGetLibrary, 12050)                \
+  X(KernelGetName, 12030)                   \
+  X(FuncGetAttribute, 2020)                 \
+  X(FuncSetAttribute, 9000)                 \
+  X(LaunchHostFunc, 10000)                  \
   X(LaunchKernel, 4000)
 
 namespace isoctx::detail {
@@ -89,7 +89,7 @@ struct DriverCall<CUresult (*)(Args...)> {
   void operator()(Args... args) const { check(unchecked(args...), name); }
 };
 
-/// The driver's own entry points, never the hooks: `driver().StreamCreate(...)` is cuStreamCreate.
+/// The driver's own entry points, never the hooks: `driver().EventCreate(...)` is cuEventCreate.
 struct Driver {
 #define ISOCTX_DECLARE(name, version) DriverCall<PFN_cu##name##_v##version> name{"cu" #name, nullptr};
   ISOCTX_DRIVER_CALLS(ISOCTX_DECLARE)

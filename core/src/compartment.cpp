@@ -1,0 +1,48 @@
+#include <isoctx/detail/clean_up.hpp>
+#include <isoctx/detail/compartment.hpp>
+#include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/neighbourhood.hpp>
+#include <isoctx/domain.hpp>
+
+namespace isoctx::detail {
+
+Compartment::Compartment(Neighbourhood& neighbourhood, std::shared_ptr<Partition> partition)
+    : neighbourhood_{neighbourhood}, streams_{std::move(partition)} {
+  neighbourhood_.join(streams_);
+}
+
+Compartment::~Compartment() {
+  neighbourhood_.leave(streams_);
+  clean_up("unload a context's modules", [this] {
+    for (const auto& [image, copy] : copies_) discard(copy);
+    neighbourhood_.release_if_quiet();
+  });
+}
+
+CUlibrary Compartment::copy_of(const std::shared_ptr<const Image>& image) {
+  const std::scoped_lock lock{mutex_};
+  if (const auto known = copies_.find(image); known != copies_.end()) return known->second;
+  std::erase_if(copies_, [this](const auto& entry) {
+    const bool orphaned = entry.first.expired();
+    if (orphaned) discard(entry.second);
+    return orphaned;
+  });
+  return copies_.emplace(image, image->load()).first->second;
+}
+
+void Compartment::discard(CUlibrary copy) {
+  // The driver does not say what a module's code and globals take, so each counts as a small one.
+  constexpr std::size_t nominal_bytes = std::size_t{4} << 20U;
+  neighbourhood_.defer(
+      {copy, [](void* library) { driver().LibraryUnload(static_cast<CUlibrary>(library)); }, nominal_bytes});
+}
+
+CUlibrary library_in(const Domain& domain, const std::shared_ptr<const Image>& image) {
+  return domain.compartment() != nullptr ? domain.compartment()->copy_of(image) : image->original;
+}
+
+StreamOrder* stream_order(const Domain& domain) noexcept {
+  return domain.compartment() != nullptr ? &domain.compartment()->streams() : nullptr;
+}
+
+}  // namespace isoctx::detail

@@ -1,0 +1,40 @@
+#include <isoctx/detail/clean_up.hpp>
+#include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/raw_handles.hpp>
+
+namespace isoctx::detail {
+
+void DestroyRaw::operator()(CUevent event) const noexcept {
+  clean_up("destroy an event", [&] { driver().EventDestroy(event); });
+}
+
+void DestroyRaw::operator()(CUstream stream) const noexcept {
+  clean_up("destroy a stream", [&] { driver().StreamDestroy(stream); });
+}
+
+RawEvent make_event(unsigned flags) {
+  CUevent event = nullptr;
+  driver().EventCreate(&event, flags);
+  return RawEvent{event};
+}
+
+bool reached(CUevent event) {
+  const CUresult status = driver().EventQuery.unchecked(event);
+  if (status != CUDA_ERROR_NOT_READY) check(status, "cuEventQuery");
+  return status == CUDA_SUCCESS;
+}
+
+void order(CUstream waiter, CUstream leader) {
+  const RawEvent point = make_event();
+  driver().EventRecord(point.get(), leader);
+  driver().StreamWaitEvent(waiter, point.get(), CU_EVENT_WAIT_DEFAULT);
+}
+
+void synchronize(CUstream stream, Wait wait) {
+  if (wait == Wait::spin) return driver().StreamSynchronize(stream);
+  const RawEvent end = make_event(event_flags(wait));
+  driver().EventRecord(end.get(), stream);
+  driver().EventSynchronize(end.get());
+}
+
+}  // namespace isoctx::detail
