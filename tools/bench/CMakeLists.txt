@@ -1,0 +1,10 @@
+isoctx_tool_library(isoctx_harness runner.cpp timing.cpp)
+target_link_libraries(isoctx_harness
+  PUBLIC isoctx_matrix_market isoctx_results isoctx_system CUDA::cudart_static
+  PRIVATE CUDA::cublas)
+
+add_executable(isoctx-bench main.cpp suites.cpp)
+target_link_libraries(isoctx-bench
+  PRIVATE isoctx_cli isoctx_harness isoctx_problems CUDA::cublas CUDA::cufft CUDA::cusparse OpenMP::OpenMP_CXX)
+
+# Each folder adds its sources to isoctx-bench, and its suite to suites.cpp.

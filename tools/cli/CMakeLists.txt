@@ -1,0 +1,2 @@
+isoctx_tool_library(isoctx_cli command.cpp)
+target_link_libraries(isoctx_cli PUBLIC isoctx_results isoctx_system PRIVATE CLI11::CLI11)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+namespace isoctx::tools {
+
+/// The most rows, and the most columns, of a matrix that is read.
+inline constexpr std::int64_t max_matrix_extent = 100'000'000;
+/// The most entries that a file may store.
+inline constexpr std::int64_t max_matrix_entries = 500'000'000;
+
+struct MatrixEntry {
+  std::int32_t row;  ///< From 0.
+  std::int32_t col;
+  std::complex<double> value;
+
+  friend bool operator==(const MatrixEntry&, const MatrixEntry&) = default;
+};
+
+/// A matrix with its symmetry expanded and its duplicates summed. Explicit zeros stay.
+struct Matrix {
+  std::string name;  ///< Where it came from, for messages.
+  std::int32_t rows = 0;
+  std::int32_t cols = 0;
+  bool is_complex = false;           ///< If not, every imaginary part is 0. A pattern's values are 1.
+  std::vector<MatrixEntry> entries;  ///< By row, then by column. All values are finite.
+
+  [[nodiscard]] double frobenius_norm() const;
+};
+
+/// Reads a Matrix Market file, plain or compressed by gzip. Throws InvalidArgument, which names the file, the
+/// line and the cause.
+[[nodiscard]] Matrix read_matrix_market(const std::filesystem::path& file);
+
+/// The same for plain text, which messages call `name`.
+[[nodiscard]] Matrix read_matrix_market(std::istream& text, std::string name);
+
+}  // namespace isoctx::tools

@@ -1,0 +1,75 @@
+#pragma once
+
+// A result laid out for people: what the terminal and the HTML page both show.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "results/result.hpp"
+
+namespace isoctx::tools {
+
+enum class Tone : std::uint8_t { plain, faint, strong, good, bad };
+
+struct Text {
+  std::string text;
+  Tone tone = Tone::plain;
+};
+
+/// A text for each column. If there are fewer, the last runs on across the rest.
+using Line = std::vector<Text>;
+
+struct Column {
+  std::string title;
+  bool right_aligned = false;
+  std::size_t width = 0;  ///< The least, in a terminal.
+};
+
+struct Chart {
+  struct Series {
+    std::string name;
+    std::vector<std::optional<double>> values;  ///< One for each of `stations`, or one alone for a bar.
+  };
+
+  std::string title;
+  std::string unit;                   ///< As for `quantity`.
+  std::vector<std::string> stations;  ///< Along the x axis of a line chart. Empty for a bar chart.
+  std::vector<Series> series;
+};
+
+struct Section {
+  std::string title;
+  std::vector<Column> columns;
+  std::vector<Line> lines;
+  std::vector<Text> notes;
+  std::vector<Chart> charts;  ///< On the page alone.
+};
+
+struct Document {
+  std::vector<std::pair<std::string, std::string>> facts;
+  std::vector<Section> sections;
+};
+
+[[nodiscard]] Document lay_out(const Result& result);
+
+/// What changed from `a` to `b`. Throws InvalidArgument if one has cells and the other rows.
+[[nodiscard]] Document lay_out_changes(const Result& a, const Result& b);
+
+/// One offline page that needs no script, in the reader's light or dark scheme.
+[[nodiscard]] std::string to_html(const Document& document);
+
+// The parts of lay_out.
+
+[[nodiscard]] Section cell_section(std::span<const Cell> cells_of_one_workload);
+[[nodiscard]] Section score_section(std::span<const Score> rows);
+/// Which is the fastest right cell, or which ones noise does not tell apart.
+[[nodiscard]] std::string verdict(std::span<const Cell> rivals);
+/// "✓", "✗ wrong", "✗ failed" or "skipped".
+[[nodiscard]] Text check_mark(std::optional<bool> correct, bool measured);
+
+}  // namespace isoctx::tools

@@ -1,0 +1,151 @@
+#include "system/files.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <isoctx/error.hpp>
+#include <sstream>
+
+namespace isoctx::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct CloseFile {
+  void operator()(std::FILE* file) const noexcept { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+std::string cannot(const char* verb, const std::string& path, int error = errno) {
+  return std::string{"cannot "} + verb + " " + path + ": " + std::strerror(error);
+}
+
+/// Holds back this thread's signals until the end of the scope.
+class SignalsHeld {
+ public:
+  SignalsHeld() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &previous_);
+  }
+  ~SignalsHeld() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+  SignalsHeld(const SignalsHeld&) = delete;
+  SignalsHeld& operator=(const SignalsHeld&) = delete;
+
+ private:
+  sigset_t previous_{};
+};
+
+bool put(const File& file, std::string_view text) {
+  return file && std::fwrite(text.data(), 1, text.size(), file.get()) == text.size() &&
+         std::fflush(file.get()) == 0;
+}
+
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored) || path.starts_with("/dev/std");
+}
+
+/// Where the file is, or will be, once links are followed.
+fs::path destination(const std::string& path) {
+  std::error_code error;
+  fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
+  if (error) throw InvalidArgument{cannot("write", path, error.value())};
+  return target;
+}
+
+}  // namespace
+
+std::string read_file(const std::string& path, std::size_t max_bytes) {
+  const File file{std::fopen(path.c_str(), "rbe")};
+  if (!file) throw InvalidArgument{cannot("read", path)};
+  std::string text;
+  std::array<char, 1 << 16> block{};
+  while (std::feof(file.get()) == 0) {
+    text.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
+    if (std::ferror(file.get()) != 0) throw InvalidArgument{cannot("read", path)};
+    if (text.size() > max_bytes) throw InvalidArgument{cannot("read", path, EFBIG)};
+  }
+  return text;
+}
+
+void require_writable(const std::string& path) {
+  if (is_stream(path)) return;
+  const fs::path target = destination(path);
+  if (fs::is_directory(target) || !target.has_filename())
+    throw InvalidArgument{cannot("write", path, EISDIR)};
+  if (access((target.parent_path() / "").c_str(), W_OK | X_OK) != 0)
+    throw InvalidArgument{cannot("write", path)};
+}
+
+void write_whole(const std::string& path, std::string_view text) {
+  if (is_stream(path)) {
+    const File stream{std::fopen(path.c_str(), "ae")};
+    if (!put(stream, text)) throw Error{cannot("write", path)};
+    return;
+  }
+  const fs::path target = destination(path);
+  const fs::path draft = target.parent_path() / (".isoctx-" + std::to_string(getpid()));
+  const SignalsHeld held;
+  const File file{std::fopen(draft.c_str(), "wxe")};
+  if (put(file, text) && fsync(fileno(file.get())) == 0 && std::rename(draft.c_str(), target.c_str()) == 0)
+    return;
+  const std::string message = cannot("write", path);
+  if (file) unlink(draft.c_str());
+  throw Error{message};
+}
+
+std::string beside_executable(std::string_view relative) {
+  return (fs::read_symlink("/proc/self/exe").parent_path() / relative).lexically_normal();
+}
+
+std::string find_program(const std::string& name) {
+  const auto runnable = [](const fs::path& file) {
+    return access(file.c_str(), X_OK) == 0 && !fs::is_directory(file);
+  };
+  if (name.find('/') != std::string::npos) {
+    errno = EISDIR;
+    if (!runnable(name)) throw InvalidArgument{cannot("run", name)};
+    return name;
+  }
+  const char* path = std::getenv("PATH");
+  std::istringstream folders{path != nullptr ? path : "/bin:/usr/bin"};
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (const fs::path file = fs::path{folder.empty() ? "." : folder} / name; runnable(file)) return file;
+  }
+  throw InvalidArgument{"cannot run " + name + ": it is not on the PATH" +
+                        (runnable(name) ? "; write ./" + name : "")};
+}
+
+Capture::Capture() {
+  File file{std::tmpfile()};
+  if (!file) throw Error{cannot("make", "a temporary file")};
+  file_ = std::move(file);
+  fcntl(descriptor(), F_SETFD, FD_CLOEXEC);
+}
+
+int Capture::descriptor() const noexcept { return fileno(file_.get()); }
+
+std::string Capture::text(std::size_t max_bytes) const {
+  const auto size = static_cast<std::size_t>(std::max<off_t>(lseek(descriptor(), 0, SEEK_END), 0));
+  std::string end(std::min(size, max_bytes), '\0');
+  const auto got = pread(descriptor(), end.data(), end.size(), static_cast<off_t>(size - end.size()));
+  if (got < 0) throw Error{cannot("read", "a temporary file")};
+  end.resize(got);
+  return end;
+}
+
+std::string Capture::last_line() const {
+  std::string end = text(500);
+  end.erase(end.find_last_not_of("\r\n ") + 1);
+  return end.substr(end.rfind('\n') + 1);
+}
+
+}  // namespace isoctx::tools
