@@ -8,3 +8,6 @@ target_link_libraries(isoctx-bench
   PRIVATE isoctx_cli isoctx_harness isoctx_problems CUDA::cublas CUDA::cufft CUDA::cusparse OpenMP::OpenMP_CXX)
 
 # Each folder adds its sources to isoctx-bench, and its suite to suites.cpp.
+add_subdirectory(lu)
+add_subdirectory(gridding)
+add_subdirectory(harmonic)

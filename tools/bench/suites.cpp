@@ -3,9 +3,15 @@
 namespace isoctx::bench {
 
 // Each is defined in the folder of its name.
+Suite lu_suite();
+Suite gridding_suite();
+Suite harmonic_suite();
 
 std::vector<Suite> suites() {
   return {
+      lu_suite(),
+      gridding_suite(),
+      harmonic_suite(),
   };
 }
 

@@ -6,3 +6,4 @@ target_link_libraries(isoctx_problems
 target_compile_options(isoctx_problems PRIVATE -fopenmp-simd)
 
 target_sources(isoctx_problems PRIVATE gridding.cpp gridding_reference.cpp harmonic.cpp)
+target_sources(isoctx_problems PRIVATE lu.cpp)

@@ -1,0 +1,1 @@
+target_sources(isoctx-bench PRIVATE pipeline.cpp products.cpp sense.cpp suite.cpp vendor_spmm.cpp)

@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "bench/draw.hpp"
+#include "bench/gridding/rows.hpp"
+
+namespace isoctx::bench {
+namespace {
+
+using problems::GriddingSpec;
+
+Row product_row(std::string id, double target, const GriddingSpec& spec, Direction direction,
+                const Effort& effort = {}) {
+  return {
+      .id = std::move(id), .target = target, .unit = Unit::seconds_per_frame, .measure = [=](Bench& bench) {
+        return measure_product(bench.gpu(), spec, direction, effort);
+      }};
+}
+
+Row draw(std::mt19937_64& random, std::span<const tools::Matrix> /*matrices*/) {
+  const std::size_t height = draw_size(random, 32, 512);
+  GriddingSpec spec{.shape = {.height = height,
+                              .width = random() % 4 == 0 ? draw_size(random, 32, 512) : height,
+                              .samples = draw_size(random, 500, 50'000),
+                              .coils = 1 + random() % 32},
+                    .kernel_width = 2 + random() % 7,
+                    .trajectory = static_cast<problems::Trajectory>(random() % 3),
+                    .seed = random()};
+  const auto& [rows, columns, samples, coils] = spec.shape;
+  const std::size_t entries = samples * spec.kernel_width * spec.kernel_width;
+  const std::size_t affordable = std::min(4'000'000 / entries, 20'000'000 / (rows * columns * coils));
+  spec.frames = draw_size(random, 1, std::clamp<std::size_t>(affordable, 1, 500));
+  const bool adjoint = random() % 2 == 0;
+  return product_row(fmt::format("gridding.sweep {} {} {}x{} samples={} window={} coils={} frames={}",
+                                 adjoint ? "adjoint" : "forward", name(spec.trajectory), rows, columns,
+                                 samples, spec.kernel_width, coils, spec.frames),
+                     sweep_target, spec, adjoint ? Direction::adjoint : Direction::forward, brief);
+}
+
+}  // namespace
+
+Suite gridding_suite() {
+  constexpr GriddingSpec narrow{.frames = 200, .kernel_width = 4};
+  constexpr GriddingSpec wide{.frames = 200, .kernel_width = 7};
+  const auto on_wide = [=](auto measure) { return [=](Bench& bench) { return measure(bench.gpu(), wide); }; };
+  return {.name = "gridding",
+          .rows = {product_row("gridding.adjoint.48k", 2, narrow, Direction::adjoint),
+                   product_row("gridding.adjoint.147k", 2, wide, Direction::adjoint),
+                   product_row("gridding.forward.48k", 1.5, narrow, Direction::forward),
+                   product_row("gridding.forward.147k", 1.5, wide, Direction::forward),
+                   {.id = "gridding.pipeline",
+                    .target = 5,
+                    .unit = Unit::seconds_per_frame,
+                    .measure = on_wide(measure_pipeline)},
+                   {.id = "gridding.link",
+                    .target = 0.8,
+                    .unit = Unit::seconds_per_frame,
+                    .measure = on_wide(measure_link)},
+                   {.id = "gridding.sense", .target = 2, .measure = on_wide(measure_sense)}},
+          .draw = draw};
+}
+
+}  // namespace isoctx::bench

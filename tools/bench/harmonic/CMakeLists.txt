@@ -1,0 +1,1 @@
+target_sources(isoctx-bench PRIVATE suite.cpp vendor.cpp)

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <isoctx/event.hpp>
+#include <isoctx/gridding_pipeline.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+namespace isoctx::detail {
+
+/// The number of elements in each array of a frame.
+struct FrameSizes {
+  std::size_t entries;  ///< At most.
+  std::size_t samples;
+  std::size_t weights;
+  std::size_t grid;
+  std::size_t image;
+};
+
+/// The stream and memory of one frame on its way through a GriddingPipeline. One thread uses it at a time.
+class PipelineSlot {
+ public:
+  using Complex = Gridding::Complex;
+  using Image = GriddingPipeline::Image;
+
+  /// Device and pinned memory together.
+  [[nodiscard]] static std::size_t bytes(const FrameSizes& sizes);
+
+  PipelineSlot(const std::shared_ptr<Domain>& domain, const Gridding& gridding, const FrameSizes& sizes,
+               DeviceSpan<const Complex> maps);
+
+  /// Each starts a frame in a slot that is empty.
+  void start(const GriddingPipeline::Builder& build, const Image& image);
+  void start(const GriddingFrame& frame, const Image& image);
+
+  /// Waits for the frame, if there is one, and delivers its image.
+  void empty();
+
+  /// The first bad index since the last call, in words.
+  [[nodiscard]] std::optional<std::string> take_fault() { return std::exchange(fault_, std::nullopt); }
+
+ private:
+  /// An array's place on either side of the link.
+  template <class T>
+  struct Mirrored {
+    Mirrored(const Workspace& gpu, std::size_t size)
+        : host{gpu.allocate_pinned<T>(size)}, device{gpu.allocate<T>(size)} {}
+
+    PinnedBuffer<T> host;
+    Buffer<T> device;
+  };
+
+  void require_fit(std::size_t entries, const Image& image) const;
+  void upload(const GriddingFrame& pinned);
+  void compute(std::size_t entries, const Image& image);
+
+  Workspace gpu_;
+  Gridding gridding_;
+  FrameSizes sizes_;
+  DeviceSpan<const Complex> maps_;
+  Mirrored<SparseIndex> rows_{gpu_, sizes_.entries};
+  Mirrored<SparseIndex> columns_{gpu_, sizes_.entries};
+  Mirrored<Complex> values_{gpu_, sizes_.entries};
+  Mirrored<Complex> samples_{gpu_, sizes_.samples};
+  Mirrored<float> weights_{gpu_, sizes_.weights};
+  Mirrored<Complex> image_{gpu_, sizes_.image};
+  Buffer<Complex> grid_ = gpu_.allocate<Complex>(sizes_.grid);
+  Event uploaded_{gpu_.domain()};
+  IndexCheck check_{gpu_};
+  bool busy_ = false;
+  std::span<Complex> undelivered_;  ///< Where image_.host is to be copied to.
+  std::optional<std::string> fault_;
+};
+
+}  // namespace isoctx::detail

@@ -1,0 +1,69 @@
+#include "row_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <isoctx/error.hpp>
+#include <utility>
+
+#include "arguments.hpp"
+
+namespace isoctx::detail {
+namespace {
+
+constexpr std::int32_t longest_whole_row = 24;
+constexpr std::int32_t shortest_piece = 64;
+
+void require_square(const CsrPattern& pattern) {
+  require_offsets(pattern.row_offsets, pattern.columns.size(), "row_offsets");
+  const std::size_t rows = pattern.row_offsets.size() - 1;
+  require_at_most(rows, max_sparse_index, "the number of rows");
+  const auto outside = std::ranges::find_if(pattern.columns, [&](SparseIndex column) {
+    return column < 0 || std::cmp_greater_equal(column, rows);
+  });
+  if (outside != pattern.columns.end()) {
+    throw InvalidArgument{
+        fmt::format("entry {} has the column index {}, which is outside a matrix of {} rows",
+                    outside - pattern.columns.begin(), *outside, rows)};
+  }
+}
+
+}  // namespace
+
+RowPlan::RowPlan(const CsrPattern& pattern) {
+  require_square(pattern);
+  rows.reserve(pattern.row_offsets.size() - 1);
+  for (std::size_t row = 0; row + 1 < pattern.row_offsets.size(); ++row) {
+    const std::int32_t end = pattern.row_offsets[row + 1];
+    const std::int32_t count = end - pattern.row_offsets[row];
+    if (count <= longest_whole_row) {
+      rows.push_back({end - count, count});
+      continue;
+    }
+    // One thread adds up a row's pieces, and eight share each piece: this length balances the two.
+    const std::int32_t length = std::max(shortest_piece, static_cast<std::int32_t>(std::sqrt(8.0 * count)));
+    Stretch& summed = rows.emplace_back(Stretch{static_cast<std::int32_t>(pieces.size()), 0});
+    for (std::int32_t left = count; left > 0; left -= length, --summed.count) {
+      pieces.push_back({end - left, std::min(left, length)});
+    }
+  }
+}
+
+std::vector<Band> cut_into_bands(const CsrPattern& pattern, std::size_t count) {
+  const std::size_t rows = pattern.row_offsets.size() - 1;
+  count = std::min(count, rows);
+  std::vector<Band> bands;
+  SparseIndex x_rows = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto first = static_cast<std::uint32_t>(rows * i / count);
+    const auto end = static_cast<std::uint32_t>(rows * (i + 1) / count);
+    for (SparseIndex k = pattern.row_offsets[first]; k < pattern.row_offsets[end]; ++k) {
+      x_rows = std::max(x_rows, pattern.columns[k] + 1);
+    }
+    bands.push_back({first, end, static_cast<std::uint32_t>(x_rows)});
+  }
+  return bands;
+}
+
+}  // namespace isoctx::detail
