@@ -1,0 +1,10 @@
+target_sources(isoctx_workloads PRIVATE
+  src/blocked.cu
+  src/dispatch.cpp
+  src/gather.cu
+  src/lu.cpp
+  src/lu_batch.cpp
+  src/pinned_arena.cpp
+  src/staging.cpp
+  src/strips.cu
+  src/substitution.cu)

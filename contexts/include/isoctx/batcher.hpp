@@ -47,7 +47,10 @@ class Batcher {
   Batcher(const BatcherOptions& options, Serve serve)
       : options_{checked(options)},
         serve_{std::move(serve)},
-        pool_{{.threads = 1, .model = options.model, .devices = {options.device}, .settings = options.settings}} {
+        pool_{{.threads = 1,
+               .model = options.model,
+               .devices = {options.device},
+               .settings = options.settings}} {
     for (std::size_t i = 0; i < options.streams; ++i) idle_.emplace_back(context());
   }
 
@@ -55,7 +58,7 @@ class Batcher {
   Future<Result> submit(Request request) {
     boost::promise<Result> promise;
     auto future = promise.get_future();
-    if (serving()) promise.set_wait_callback([this](auto& /*promise*/) { drain(); });
+    if (serving()) promise.set_wait_callback(std::function{[this](boost::promise<Result>& /*own*/) { drain(); }});
     auto lock = admit();
     if (!worker_called_) pool_.submit([this](Workspace& /*gpu*/) { work(); });
     worker_called_ = true;
@@ -186,7 +189,8 @@ class Batcher {
       stream_free_ = true;
     });
     batch.requests.clear();
-    for (std::size_t i = 0; i < batch.recipients.size(); ++i) {
+    // Backwards, so that a thread that collects its futures in order is woken once and not for each.
+    for (std::size_t i = batch.recipients.size(); i-- > 0;) {
       detail::clean_up("deliver a request's result", [&] { deliver(batch, i); });
     }
     server = outer;
@@ -206,7 +210,8 @@ class Batcher {
       const auto active = gpu.activate();
       batch.results = serve_(gpu, batch.requests);
       if (!options_.serve_waits) gpu.synchronize();
-      if (batch.results.size() != batch.requests.size()) throw Error{"a batch needs one result for each request"};
+      if (batch.results.size() != batch.requests.size())
+        throw Error{"a batch needs one result for each request"};
     } catch (...) {
       batch.error = std::current_exception();
       detail::clean_up("wait for a failed batch", [&] { gpu.synchronize(); });

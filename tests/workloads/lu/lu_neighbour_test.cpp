@@ -1,0 +1,69 @@
+#include <cuda_runtime_api.h>
+
+#include <isoctx/batch_solver.hpp>
+#include <isoctx/lu.hpp>
+#include <isoctx/runtime.hpp>
+#include <vector>
+
+#include "problems/lu.hpp"
+#include "support/gpu_test.hpp"
+#include "support/test_module.hpp"
+#include "support/threads.hpp"
+
+namespace isoctx {
+namespace {
+
+/// Repeats every kind of LU call while another thread is busy.
+class LuBesideAnotherThread : public test::ModelTest {
+ protected:
+  void solve_every_way(BatchSolver<double>& solver) {
+    std::vector<double> x(problem_.b.size());
+    const auto expect_solved = [&] {
+      EXPECT_TRUE(problem_.solved_by(x));
+      x.assign(x.size(), 0);
+    };
+    std::ignore = lu_solve(gpu(), problem_.batch, problem_.a, problem_.b, x);
+    expect_solved();
+    LuFactors{gpu(), problem_.batch, problem_.a}.solve(gpu(), problem_.b, x);
+    expect_solved();
+    for (std::size_t i = 0; i < problem_.batch.size(); ++i) {
+      check(solver.solve(problem_.batch[i].shape, problem_.matrix(i), problem_.right_hand_side(i),
+                         problem_.part(x, i)));
+    }
+    expect_solved();
+  }
+
+ private:
+  problems::LuProblem<double> problem_{LuBatch{std::vector<LuShape>{{6, 1}, {50, 3}, {150, 1}}}, 1};
+};
+
+TEST_P(LuBesideAnotherThread, WarmCallsDoNotWaitForItsKernel) {
+  BatchSolver<double> solver{{.model = model(), .settings = settings()}};
+  Workspace neighbour{make_context()};
+  const test::TestModule module;
+  module.warm_up(neighbour);
+  solve_every_way(solver);
+  test::Gate gate{module, neighbour};
+  test::on_new_thread([&] { solve_every_way(solver); });
+  EXPECT_TRUE(gate.open());
+}
+
+TEST_P(LuBesideAnotherThread, WarmCallsLeaveItsGraphCaptureValid) {
+  BatchSolver<double> solver{{.model = model(), .settings = settings()}};
+  solve_every_way(solver);
+  const Workspace neighbour{Context{{.model = Model::shared}}};
+  auto flag = neighbour.allocate<int>(1);
+  const Activation active = neighbour.activate();
+  CUstream stream = neighbour.stream().get();
+  cudaGraph_t graph = nullptr;
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  check(cudaMemsetAsync(flag.data(), 0, flag.size_bytes(), stream));
+  test::on_new_thread([&] { EXPECT_NO_THROW(solve_every_way(solver)); });
+  ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+  check(cudaGraphDestroy(graph));
+}
+
+ISOCTX_FOR_EACH_MODEL(LuBesideAnotherThread);
+
+}  // namespace
+}  // namespace isoctx

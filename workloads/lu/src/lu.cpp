@@ -1,0 +1,135 @@
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <isoctx/lu.hpp>
+#include <utility>
+
+#include "dispatch.hpp"
+
+namespace isoctx {
+namespace detail::lu {
+namespace {
+
+/// The start of an array that kernels may use `needed` elements of, or InvalidArgument.
+template <class T>
+T* checked(const Workspace& gpu, std::string_view what, DeviceSpan<T> array, std::size_t needed) {
+  require_size(what, array.size(), needed);
+  gpu.require(array, what);
+  if (reinterpret_cast<std::uintptr_t>(array.data()) % sizeof(T) != 0) {
+    throw InvalidArgument{fmt::format("{} is not aligned to its elements' {} bytes", what, sizeof(T))};
+  }
+  return array.data();
+}
+
+template <class T>
+Buffer<T> upload_matrices(Workspace& gpu, const LuBatch& batch, std::span<const T> a) {
+  require_size("a", a.size(), batch.a_size());
+  return gpu.upload(a.first(batch.a_size()));
+}
+
+/// Calls `solve(b, x)` on copies in device memory, and brings x back with its gaps as they were.
+template <class T>
+void solve_on_device(Workspace& gpu, const LuBatch& batch, std::span<const T> b, std::span<T> x,
+                     const auto& solve) {
+  require_size("b", b.size(), batch.b_size());
+  require_size("x", x.size(), batch.b_size());
+  x = x.first(batch.b_size());
+  const auto right = gpu.upload(b.first(batch.b_size()));
+  auto solutions = batch.plan().b_elements < x.size() ? gpu.upload(x) : gpu.allocate<T>(x.size());
+  solve(right.span(), solutions.span());
+  gpu.download(solutions, x);
+}
+
+}  // namespace
+
+template <LuScalar T>
+void Solver<T>::solve(Workspace& gpu, const LuBatch& batch, DeviceSpan<const T> a, DeviceSpan<const T> b,
+                      DeviceSpan<T> x, DeviceSpan<LuStatus> status) {
+  Dispatch<T>::solve(gpu, batch.plan(),
+                     {.a = checked(gpu, "a", a, batch.a_size()),
+                      .b = checked(gpu, "b", b, batch.b_size()),
+                      .x = checked(gpu, "x", x, batch.b_size()),
+                      .status = checked(gpu, "status", status, batch.size())});
+}
+
+template <LuScalar T>
+std::vector<LuStatus> Solver<T>::solve(Workspace& gpu, const LuBatch& batch, std::span<const T> a,
+                                       std::span<const T> b, std::span<T> x) {
+  Buffer<LuStatus> status;
+  solve_on_device(gpu, batch, b, x, [&](DeviceSpan<const T> right, DeviceSpan<T> solutions) {
+    const auto matrices = upload_matrices(gpu, batch, a);
+    status = gpu.allocate<LuStatus>(batch.size());
+    solve(gpu, batch, matrices.span(), right, solutions, status.span());
+  });
+  return gpu.download(status);
+}
+
+}  // namespace detail::lu
+
+using detail::lu::checked;
+using detail::lu::Dispatch;
+using detail::lu::Shelves;
+
+LuError::LuError(LuStatus status)
+    : Error{fmt::format(
+          "the matrix is {}: pivot {} (counted from 0) is {}",
+          status.fault == LuFault::singular ? "singular" : "not finite", status.pivot,
+          status.fault == LuFault::singular ? "zero or subnormal" : "NaN, infinite or near overflow")},
+      status_{status} {}
+
+template <LuScalar T>
+LuFactors<T>::LuFactors(Workspace& gpu, LuBatch batch, DeviceSpan<const T> a) : batch_{std::move(batch)} {
+  const T* matrices = checked(gpu, "a", a, batch_.a_size());
+  const auto sizes = Shelves<T>{batch_.plan()}.sizes;
+  values_ = gpu.allocate<T>(sizes.values);
+  rows_ = gpu.allocate<std::int32_t>(sizes.rows);
+  status_ = gpu.allocate<LuStatus>(batch_.size());
+  Dispatch<T>::factor(gpu, batch_.plan(), {.a = matrices, .status = status_.data()}, values_.data(),
+                      rows_.data());
+}
+
+template <LuScalar T>
+LuFactors<T>::LuFactors(Workspace& gpu, const LuBatch& batch, std::span<const T> a)
+    : LuFactors{gpu, batch, detail::lu::upload_matrices(gpu, batch, a).span()} {}
+
+template <LuScalar T>
+void LuFactors<T>::solve(Workspace& gpu, DeviceSpan<const T> b, DeviceSpan<T> x) const {
+  gpu.require(values_, "the factors");
+  Dispatch<T>::substitute(
+      gpu, batch_.plan(),
+      {.b = checked(gpu, "b", b, batch_.b_size()), .x = checked(gpu, "x", x, batch_.b_size())},
+      values_.data(), rows_.data());
+}
+
+template <LuScalar T>
+void LuFactors<T>::solve(Workspace& gpu, std::span<const T> b, std::span<T> x) const {
+  detail::lu::solve_on_device(gpu, batch_, b, x, [&](DeviceSpan<const T> right, DeviceSpan<T> solutions) {
+    solve(gpu, right, solutions);
+  });
+}
+
+template <LuScalar T>
+LuDecomposition<T> LuFactors<T>::download(Workspace& gpu, std::size_t system) const {
+  const auto [group, number] = batch_.plan().find(system);
+  const auto start = Shelves<T>{batch_.plan()}.starts[group];
+  auto factors = Dispatch<T>::factors_of(batch_.plan().groups[group], nullptr, nullptr);
+  auto slot = gpu.download(values_.span().subspan(start.values + number * factors.slot(), factors.slot()));
+  factors.values = slot.data();
+
+  const std::size_t order = batch_[system].shape.order;
+  LuDecomposition<T> result{
+      .rows = gpu.download(rows_.span().subspan(start.rows + number * factors.order, order))};
+  result.lu.reserve(order * order);
+  for (const std::int32_t row : result.rows) {
+    for (int column = 0; std::cmp_less(column, order); ++column)
+      result.lu.push_back(factors.matrix(0)(row, column));
+  }
+  return result;
+}
+
+#define ISOCTX_INSTANTIATE(T)            \
+  template struct detail::lu::Solver<T>; \
+  template class LuFactors<T>;
+ISOCTX_FOR_EACH_LU_SCALAR(ISOCTX_INSTANTIATE)
+
+}  // namespace isoctx

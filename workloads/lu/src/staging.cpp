@@ -1,0 +1,186 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <isoctx/detail/eager_lock.hpp>
+#include <isoctx/detail/lu_staging.hpp>
+#include <mutex>
+
+#include "dispatch.hpp"
+#include "pinned_arena.hpp"
+
+namespace isoctx::detail::lu {
+namespace {
+
+/// Results up to this size are written to the host by the solving kernel; more, by a copy after it.
+constexpr std::size_t most_direct_bytes = 16 << 10;
+
+/// What a matrix takes without its gaps, up to a boundary that a Piece may start at.
+template <class T>
+std::size_t packed_bytes(const Lines& lines) {
+  return round_up(lines.elements() * sizeof(T), Piece::alignment);
+}
+
+template <class T>
+void copy_lines(const Lines& lines, const T* from, std::size_t from_pitch, T* to, std::size_t to_pitch) {
+  if (from_pitch == to_pitch) {  // One side has no gaps, so neither has.
+    std::copy_n(from, lines.elements(), to);
+    return;
+  }
+  for (std::size_t i = 0; i < lines.count; ++i)
+    std::copy_n(from + i * from_pitch, lines.length, to + i * to_pitch);
+}
+
+/// Memory for one batch at a time, which only grows. Allocating for each would double a small batch's calls.
+struct Scratch {
+  void reserve(const Workspace& gpu, std::size_t device_bytes, std::size_t pinned_bytes) {
+    if (device.size() < device_bytes) device = gpu.allocate<std::byte>(std::bit_ceil(device_bytes));
+    if (pinned.size() < pinned_bytes) pinned = gpu.allocate_pinned<std::byte>(std::bit_ceil(pinned_bytes));
+  }
+
+  Buffer<std::byte> device;
+  PinnedBuffer<std::byte> pinned;
+};
+
+/// Where the systems of a batch go. The device has every A, every B, and the results: every X and status.
+/// Pinned memory has the results too, and then the pieces that bring A and B over.
+template <class T>
+struct Packing {
+  explicit Packing(std::span<const Staged<T>> staged) {
+    systems.reserve(staged.size());
+    for (const Staged<T>& system : staged) {
+      const LuShape& shape = system.shape;
+      systems.push_back(
+          {{shape.order, shape.right_hand_sides, shape.layout}, a_bytes / sizeof(T), b_bytes / sizeof(T)});
+      const std::size_t a = packed_bytes<T>(lines_of_a(shape));
+      const std::size_t b = packed_bytes<T>(lines_of_b(shape));
+      a_bytes += a;
+      b_bytes += b;
+      pieces += ceil_div(a, Piece::max_bytes) + ceil_div(b, Piece::max_bytes);
+    }
+    result_bytes = round_up(b_bytes + staged.size() * sizeof(LuStatus), sizeof(Piece));
+  }
+
+  [[nodiscard]] LuBatch batch() const {
+    const LuShape& shape = systems.front().shape;
+    if (std::ranges::count(systems, shape, &LuSystem::shape) < std::ssize(systems)) return LuBatch{systems};
+    return {
+        shape, systems.size(), {a_bytes / sizeof(T) / systems.size(), b_bytes / sizeof(T) / systems.size()}};
+  }
+
+  std::vector<LuSystem> systems;
+  std::size_t a_bytes = 0;
+  std::size_t b_bytes = 0;
+  std::size_t result_bytes = 0;
+  std::size_t pieces = 0;
+};
+
+/// Queues the copying of every A to `a`, and of every B to `b`.
+template <class T>
+void bring_over(const Workspace& gpu, std::span<const Staged<T>> staged, std::span<Piece> pieces,
+                std::byte* a, std::byte* b) {
+  auto piece = pieces.begin();
+  for (const Staged<T>& system : staged) {
+    const std::byte* from = system.values.get();
+    const auto cut = [&](std::byte*& to, std::size_t bytes) {
+      for (std::size_t part = 0; bytes > 0; bytes -= part, from += part, to += part) {
+        part = std::min(bytes, Piece::max_bytes);
+        *piece++ = {from, to, part};
+      }
+    };
+    cut(a, packed_bytes<T>(lines_of_a(system.shape)));
+    cut(b, packed_bytes<T>(lines_of_b(system.shape)));
+  }
+  gather({gpu.stream().get(), gpu.device()}, pieces);
+}
+
+template <class T>
+std::vector<LuStatus> solve_staged(Workspace& gpu, std::span<const Staged<T>> staged, Scratch& scratch) {
+  const Packing<T> packing{staged};
+  const std::size_t input_bytes = packing.a_bytes + packing.b_bytes;
+  scratch.reserve(gpu, input_bytes + packing.result_bytes,
+                  packing.result_bytes + packing.pieces * sizeof(Piece));
+  std::byte* a = scratch.device.data();
+  std::byte* b = a + packing.a_bytes;
+  const auto on_host = std::span{scratch.pinned}.first(packing.result_bytes);
+  const auto on_device = scratch.device.span().subspan(input_bytes, packing.result_bytes);
+  const bool direct = packing.result_bytes <= most_direct_bytes;
+  std::byte* results = direct ? on_host.data() : on_device.data();
+
+  bring_over(gpu, staged, {reinterpret_cast<Piece*>(on_host.data() + on_host.size()), packing.pieces}, a, b);
+  Dispatch<T>::solve(gpu, packing.batch().plan(),
+                     {.a = reinterpret_cast<T*>(a),
+                      .b = reinterpret_cast<T*>(b),
+                      .x = reinterpret_cast<T*>(results),
+                      .status = reinterpret_cast<LuStatus*>(results + packing.b_bytes)});
+  if (!direct) gpu.download_async(on_device, on_host);
+  gpu.stream().synchronize();
+
+  for (std::size_t i = 0; i < staged.size(); ++i) {
+    const Lines lines = lines_of_b(staged[i].shape);
+    const T* x = reinterpret_cast<const T*>(on_host.data()) + packing.systems[i].b_offset;
+    copy_lines(lines, x, lines.length, staged[i].x, lines.pitch);
+  }
+  const auto* status = reinterpret_cast<const LuStatus*>(on_host.data() + packing.b_bytes);
+  return {status, status + staged.size()};
+}
+
+}  // namespace
+
+template <LuScalar T>
+struct Staging<T>::State {
+  PinnedArena arena;
+  std::mutex mutex;
+  std::vector<Scratch> idle;
+};
+
+template <LuScalar T>
+Staging<T>::Staging(std::size_t budget_bytes) : state_{new State{PinnedArena{budget_bytes}}} {}
+
+template <LuScalar T>
+Staging<T>::~Staging() = default;
+
+template <LuScalar T>
+Staged<T> Staging<T>::stage(const Context& context, const LuShape& shape, std::span<const T> a,
+                            std::span<const T> b, std::span<T> x, bool may_wait) {
+  const Lines a_lines = lines_of_a(shape);
+  const Lines b_lines = lines_of_b(shape);
+  require_size("a", a.size(), a_lines.extent());
+  require_size("b", b.size(), b_lines.extent());
+  require_size("x", x.size(), b_lines.extent());
+  const std::size_t a_bytes = packed_bytes<T>(a_lines);
+  auto values = state_->arena.claim(context, a_bytes + packed_bytes<T>(b_lines), may_wait);
+  copy_lines(a_lines, a.data(), a_lines.pitch, reinterpret_cast<T*>(values.get()), a_lines.length);
+  copy_lines(b_lines, b.data(), b_lines.pitch, reinterpret_cast<T*>(values.get() + a_bytes), b_lines.length);
+  return {shape, std::move(values), x.data()};
+}
+
+template <LuScalar T>
+std::vector<LuStatus> Staging<T>::serve(Workspace& gpu, std::span<const Staged<T>> systems) {
+  Scratch scratch;
+  if (const auto lock = lock_eagerly(state_->mutex); !state_->idle.empty()) {
+    scratch = std::move(state_->idle.back());
+    state_->idle.pop_back();
+  }
+  auto status = solve_staged(gpu, systems, scratch);
+  const auto lock = lock_eagerly(state_->mutex);
+  state_->idle.push_back(std::move(scratch));
+  return status;
+}
+
+LuShape infer_shape(std::size_t a_size, std::size_t b_size) {
+  const auto order = static_cast<std::size_t>(std::llround(std::sqrt(a_size)));
+  if (order * order != a_size) {
+    throw InvalidArgument{fmt::format("a has {} elements, which make no square matrix", a_size)};
+  }
+  if (order == 0 ? b_size != 0 : b_size == 0 || b_size % order != 0) {
+    throw InvalidArgument{fmt::format("b has {} elements, which make no matrix of {} rows", b_size, order)};
+  }
+  return {.order = order, .right_hand_sides = order == 0 ? 0 : b_size / order};
+}
+
+#define ISOCTX_INSTANTIATE(T) template class Staging<T>;
+ISOCTX_FOR_EACH_LU_SCALAR(ISOCTX_INSTANTIATE)
+
+}  // namespace isoctx::detail::lu

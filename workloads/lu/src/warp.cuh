@@ -1,0 +1,78 @@
+#pragma once
+
+// Exchanges within a team: `width` neighbouring lanes, a power of two. The whole warp takes part in each.
+
+#include <bit>
+
+#include "scalar.cuh"
+
+namespace isoctx::detail::lu {
+
+inline constexpr int warp_size = 32;
+inline constexpr unsigned all_lanes = ~0U;
+
+/// The value that lane `source % width` of the caller's team holds.
+template <class T>
+__device__ T broadcast(T value, int source, int width = warp_size) {
+  return width == 1 ? value : __shfl_sync(all_lanes, value, source, width);
+}
+template <class R>
+__device__ Complex<R> broadcast(Complex<R> value, int source, int width = warp_size) {
+  return {broadcast(value.re, source, width), broadcast(value.im, source, width)};
+}
+
+/// The warp's number in its block, in a form that the compiler knows to be the same in every lane.
+inline __device__ int warp_index() { return broadcast(static_cast<int>(threadIdx.x) / warp_size, 0); }
+
+template <int Width = warp_size>
+__device__ unsigned team_max(unsigned value) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (Width == warp_size) {
+    return __reduce_max_sync(all_lanes, value);
+  } else if constexpr (Width == warp_size / 2) {
+    const bool upper = threadIdx.x & Width;
+    const unsigned lower_max = __reduce_max_sync(all_lanes, upper ? 0 : value);
+    const unsigned upper_max = __reduce_max_sync(all_lanes, upper ? value : 0);
+    return upper ? upper_max : lower_max;
+  } else
+#endif
+  {
+#pragma unroll
+    for (int distance = Width / 2; distance > 0; distance /= 2) {
+      value = max(value, __shfl_xor_sync(all_lanes, value, distance));
+    }
+    return value;
+  }
+}
+
+/// The lane of the team for which `chosen` holds, for use as a source; any, if there is none.
+template <int Width>
+__device__ int team_find(bool chosen) {
+  if constexpr (Width == 1) return 0;
+  const unsigned team = all_lanes >> (warp_size - Width) << (threadIdx.x % warp_size / Width * Width);
+  return warp_size - 1 - __clz(__ballot_sync(all_lanes, chosen) & team);
+}
+
+/// A barrier among `warps` warps, of which those that only signal do not wait. 0 is __syncthreads's.
+template <int Id>
+__device__ void signal_barrier(int warps) {
+  asm volatile("bar.arrive %0, %1;" ::"n"(Id), "r"(warps * warp_size) : "memory");
+}
+template <int Id>
+__device__ void await_barrier(int warps) {
+  asm volatile("bar.sync %0, %1;" ::"n"(Id), "r"(warps * warp_size) : "memory");
+}
+
+/// Calls `body` with std::integral_constant<int, index>, for an index below Count that the warp agrees on.
+template <int Count, int First = 0>
+__device__ __forceinline__ void with_constant(int index, auto body) {
+  if constexpr (Count == 1) {
+    body(std::integral_constant<int, First>{});
+  } else if (index < First + Count / 2) {
+    with_constant<Count / 2, First>(index, body);
+  } else {
+    with_constant<Count - Count / 2, First + Count / 2>(index, body);
+  }
+}
+
+}  // namespace isoctx::detail::lu
