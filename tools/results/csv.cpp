@@ -31,13 +31,18 @@ std::string csv_field(const std::optional<T>& value) {
   return value ? csv_field(*value) : "";
 }
 
+template <class T>
+std::string csv_field(const std::vector<T>& list) {
+  return csv_field(fmt::to_string(fmt::join(list, "; ")));
+}
+
 template <class Record>
-std::string csv_table(const std::vector<Record>& records, const Provenance& provenance) {
+std::string csv_table(const std::vector<Record>& records, const auto&... common) {
   const auto line = [&](const Record& record, auto show) {
     std::vector<std::string> fields;
     const auto add = [&](const char* key, const auto& member) { fields.push_back(show(key, member)); };
     for_each_field(record, add);
-    for_each_field(provenance, add);
+    (for_each_field(common, add), ...);
     return fmt::format("{}\r\n", fmt::join(fields, ","));
   };
   std::string text = line(Record{}, [](const char* key, const auto& /*member*/) { return std::string{key}; });
@@ -50,6 +55,10 @@ std::string csv_table(const std::vector<Record>& records, const Provenance& prov
 }  // namespace
 
 std::string to_csv(const Result& result) {
+  if (const auto& audit = result.audit) {  // With no findings, an empty one carries the recommendation.
+    return csv_table(audit->findings.empty() ? std::vector<Finding>(1) : audit->findings, *audit,
+                     result.provenance);
+  }
   return result.rows.empty() ? csv_table(result.cells, result.provenance)
                              : csv_table(result.rows, result.provenance);
 }

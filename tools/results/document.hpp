@@ -2,6 +2,7 @@
 
 // A result laid out for people: what the terminal and the HTML page both show.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -14,7 +15,7 @@
 
 namespace isoctx::tools {
 
-enum class Tone : std::uint8_t { plain, faint, strong, good, bad };
+enum class Tone : std::uint8_t { plain, faint, strong, good, bad, code };
 
 struct Text {
   std::string text;
@@ -48,16 +49,22 @@ struct Section {
   std::vector<Line> lines;
   std::vector<Text> notes;
   std::vector<Chart> charts;  ///< On the page alone.
+
+  [[nodiscard]] bool has_header() const {
+    return std::ranges::any_of(columns, [](const Column& column) { return !column.title.empty(); });
+  }
 };
 
+using Facts = std::vector<std::pair<std::string, std::string>>;
+
 struct Document {
-  std::vector<std::pair<std::string, std::string>> facts;
+  Facts facts;
   std::vector<Section> sections;
 };
 
 [[nodiscard]] Document lay_out(const Result& result);
 
-/// What changed from `a` to `b`. Throws InvalidArgument if one has cells and the other rows.
+/// What changed from `a` to `b`. Throws InvalidArgument if different commands made them.
 [[nodiscard]] Document lay_out_changes(const Result& a, const Result& b);
 
 /// One offline page that needs no script, in the reader's light or dark scheme.
@@ -65,6 +72,7 @@ struct Document {
 
 // The parts of lay_out.
 
+[[nodiscard]] Facts facts_of(const Result& result);
 [[nodiscard]] Section cell_section(std::span<const Cell> cells_of_one_workload);
 [[nodiscard]] Section score_section(std::span<const Score> rows);
 /// Which is the fastest right cell, or which ones noise does not tell apart.

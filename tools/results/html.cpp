@@ -33,6 +33,9 @@ dt, .faint { color: var(--faint); }
 .strong, figcaption { font-weight: 600; }
 .good { color: var(--good); }
 .bad { color: var(--bad); }
+.code { font-family: ui-monospace, monospace; font-size: .92em; }
+.labelled td:first-child { width: 5rem; padding-left: 0; }
+.labelled { overflow-wrap: anywhere; }
 .table { overflow-x: auto; overflow-wrap: normal; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; width: 100%; }
 th, td { padding: .15rem .6rem; text-align: left; vertical-align: top; white-space: nowrap; }
@@ -40,6 +43,7 @@ td:last-child:not(.right) { white-space: normal; }
 th, tr:has(td[colspan]) td { border-bottom: 1px solid var(--rule); }
 .right { text-align: right; }
 .charts { display: flex; flex-wrap: wrap; gap: 1rem 2rem; margin: 1rem 0; }
+.charts:empty { display: none; }
 figure { flex: 1 1 24rem; max-width: 40rem; margin: 0; }
 figcaption span { font-weight: 400; margin-right: .8rem; white-space: nowrap; }
 svg { width: 100%; font-size: 13px; fill: currentColor; }
@@ -64,7 +68,7 @@ std::string escaped(std::string_view text) {
 }
 
 const char* class_of(Tone tone) {
-  return std::array{"", "faint", "strong", "good", "bad"}.at(static_cast<std::size_t>(tone));
+  return std::array{"", "faint", "strong", "good", "bad", "code"}.at(static_cast<std::size_t>(tone));
 }
 
 /// A model has the same colour in every chart.
@@ -165,13 +169,18 @@ std::string chart_figure(const Chart& chart) {
 
 std::string html_table(const Section& section) {
   const auto& columns = section.columns;
-  std::string html = R"(<div class="table"><table><tr>)";
-  for (const Column& column : columns) {
-    html +=
-        fmt::format(R"(<th class="{}">{}</th>)", column.right_aligned ? "right" : "", escaped(column.title));
+  std::string html = R"(<div class="table">)";
+  if (section.has_header()) {
+    html += "<table><tr>";
+    for (const Column& column : columns) {
+      html += fmt::format(R"(<th class="{}">{}</th>)", column.right_aligned ? "right" : "",
+                          escaped(column.title));
+    }
+  } else {
+    html += R"(<table class="labelled">)";
   }
   for (const Line& line : section.lines) {
-    html += "</tr>\n<tr>";
+    html += "\n<tr>";
     for (std::size_t i = 0; i < std::min(line.size(), columns.size()); ++i) {
       const std::size_t span = i + 1 == line.size() ? columns.size() - i : 1;
       html += fmt::format(R"(<td class="{}{}"{}>{}</td>)", class_of(line[i].tone),
@@ -179,7 +188,7 @@ std::string html_table(const Section& section) {
                           span > 1 ? fmt::format(R"( colspan="{}")", span) : "", escaped(line[i].text));
     }
   }
-  return html + "</tr></table></div>\n";
+  return html + "</table></div>\n";
 }
 
 }  // namespace

@@ -57,24 +57,39 @@ Record load(const Json& object, std::initializer_list<const char*> required = {}
   return record;
 }
 
+template <class Record>
+Json save_all(const std::vector<Record>& records) {
+  Json list = Json::array();
+  for (const Record& record : records) list.push_back(save(record));
+  return list;
+}
+
+template <class Record>
+std::vector<Record> load_all(const Json& list, std::initializer_list<const char*> required) {
+  if (!list.is_array()) throw InvalidArgument{"its entries are not in a list"};
+  std::vector<Record> records;
+  for (const Json& object : list) records.push_back(load<Record>(object, required));
+  return records;
+}
+
 Result load_result(const Json& json) {
   if (!json.contains("schema")) throw InvalidArgument{"it has no \"schema\""};
-  if (const int found = json.at("schema").get<int>(); found != schema) {
-    throw InvalidArgument{fmt::format("it has schema {}, and this release reads schema {}", found, schema)};
+  if (const Json& found = json.at("schema"); found != schema) {
+    throw InvalidArgument{
+        fmt::format("it has schema {}, and this release reads schema {}", found.dump(), schema)};
   }
   Result result{.provenance = load<Provenance>(json)};
   if (json.contains("input"))
     result.input = load<Input>(json.at("input"), {"rows", "cols", "entries", "norm"});
   if (json.contains("cells")) {
-    for (const Json& cell : json.at("cells")) {
-      result.cells.push_back(load<Cell>(cell, {"workload", "model", "threads", "seconds", "correct"}));
-    }
+    result.cells = load_all<Cell>(json.at("cells"), {"workload", "model", "threads", "seconds", "correct"});
   } else if (json.contains("rows")) {
-    for (const Json& row : json.at("rows")) {
-      result.rows.push_back(load<Score>(row, {"id", "ours", "baseline", "unit", "ratio", "correct"}));
-    }
+    result.rows = load_all<Score>(json.at("rows"), {"id", "ours", "baseline", "unit", "ratio", "correct"});
+  } else if (json.contains("findings")) {
+    result.audit = load<Audit>(json, {"recommended_model"});
+    result.audit->findings = load_all<Finding>(json.at("findings"), {"kind", "symbol", "threads", "advice"});
   } else {
-    throw InvalidArgument{R"(it has neither "cells" nor "rows")"};
+    throw InvalidArgument{R"(it has no "cells", "rows" or "findings")"};
   }
   return result;
 }
@@ -84,16 +99,20 @@ Result load_result(const Json& json) {
 std::string to_json(const Result& result) {
   Json json = save(result.provenance, {{"schema", schema}});
   if (result.input) json["input"] = save(*result.input);
-  Json& list = json[result.rows.empty() ? "cells" : "rows"] = Json::array();
-  for (const Cell& cell : result.cells) list.push_back(save(cell));
-  for (const Score& row : result.rows) list.push_back(save(row));
+  if (result.audit) {
+    json = save(*result.audit, std::move(json));
+    json["findings"] = save_all(result.audit->findings);
+  } else if (result.rows.empty()) {
+    json["cells"] = save_all(result.cells);
+  } else {
+    json["rows"] = save_all(result.rows);
+  }
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 Result from_json(const std::string& text, const std::string& source) {
   const auto refusal = [&](std::string_view cause) {
-    return InvalidArgument{
-        fmt::format("{} is not a result of isoctx compare or isoctx-bench: {}", source, cause)};
+    return InvalidArgument{fmt::format("{} is not a result that isoctx saved: {}", source, cause)};
   };
   // Copying a value recurses, so nesting without bound would overflow the stack.
   const auto shallow = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {

@@ -66,14 +66,41 @@ struct Score {
   std::string note;
 };
 
-/// Has cells or rows.
+/// Something that an audit saw a program do.
+struct Finding {
+  std::string kind;
+  std::string symbol;  ///< The global, kernel or call concerned, demangled.
+  std::vector<std::int64_t> threads;
+  std::string detail;  ///< What happened.
+  std::vector<std::string> call_sites;
+  std::string advice;  ///< What to change.
+
+  [[nodiscard]] std::string name() const { return symbol.empty() ? kind : kind + ": " + symbol; }
+};
+
+struct Audit {
+  std::string program;  ///< With its arguments.
+  std::string ending;   ///< "exit status 0", "killed by SIGSEGV".
+  std::string recommended_model;
+  std::string command;              ///< Runs the program as recommended.
+  std::vector<std::string> unseen;  ///< What the audit could not see, a sentence each.
+  std::vector<Finding> findings;
+};
+
+/// Has cells, rows or an audit.
 struct Result {
   Provenance provenance;
   std::optional<Input> input;
   std::vector<Cell> cells;
   std::vector<Score> rows;
+  std::optional<Audit> audit;
 
-  /// Whether nothing was wrong or failed.
+  /// The command that makes such results.
+  [[nodiscard]] std::string maker() const {
+    return audit ? "isoctx audit" : rows.empty() ? "isoctx compare" : "isoctx-bench";
+  }
+
+  /// Whether no cell or row was wrong or failed.
   [[nodiscard]] bool sound() const {
     for (const Cell& cell : cells) {
       if (cell.correct == false) return false;
@@ -85,8 +112,8 @@ struct Result {
   }
 };
 
-/// Calls `visit(key, member)` for each saved member of a record. Saved results must open in every later
-/// release, so keys are only ever added.
+/// Calls `visit(key, member)` for each saved member of a record, other records aside. Saved results must open
+/// in every later release, so keys are only ever added.
 template <class Record>
 void for_each_field(Record& record, auto visit) {
 #define ISOCTX_FIELD(name) visit(#name, record.name)
@@ -101,6 +128,12 @@ void for_each_field(Record& record, auto visit) {
     ISOCTX_FIELD(spread), ISOCTX_FIELD(setup_seconds), ISOCTX_FIELD(cpu_seconds), ISOCTX_FIELD(device_bytes);
     ISOCTX_FIELD(error), ISOCTX_FIELD(correct), ISOCTX_FIELD(items), ISOCTX_FIELD(item_name);
     ISOCTX_FIELD(problem), ISOCTX_FIELD(note);
+  } else if constexpr (std::same_as<Plain, Finding>) {
+    ISOCTX_FIELD(kind), ISOCTX_FIELD(symbol), ISOCTX_FIELD(threads), ISOCTX_FIELD(detail);
+    ISOCTX_FIELD(call_sites), ISOCTX_FIELD(advice);
+  } else if constexpr (std::same_as<Plain, Audit>) {
+    ISOCTX_FIELD(program), ISOCTX_FIELD(ending), ISOCTX_FIELD(recommended_model), ISOCTX_FIELD(command);
+    ISOCTX_FIELD(unseen);
   } else {
     ISOCTX_FIELD(id), ISOCTX_FIELD(unit), ISOCTX_FIELD(ours), ISOCTX_FIELD(ours_spread);
     ISOCTX_FIELD(baseline), ISOCTX_FIELD(baseline_spread), ISOCTX_FIELD(ratio), ISOCTX_FIELD(target);
@@ -115,7 +148,7 @@ void for_each_field(Record& record, auto visit) {
 /// Throws InvalidArgument, naming `source`, unless `text` is a saved result. Unknown keys are ignored.
 [[nodiscard]] Result from_json(const std::string& text, const std::string& source);
 
-/// A line for each cell or row, with the provenance in its last columns.
+/// A line for each cell, row or finding. What they have in common, such as the provenance, ends each line.
 [[nodiscard]] std::string to_csv(const Result& result);
 
 }  // namespace isoctx::tools

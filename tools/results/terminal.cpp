@@ -16,11 +16,11 @@ std::string_view variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-bool takes_escapes(int descriptor) { return isatty(descriptor) != 0 && variable("TERM") != "dumb"; }
+bool takes_escapes(std::FILE* stream) { return isatty(fileno(stream)) != 0 && variable("TERM") != "dumb"; }
 
-std::string painted(const Text& text) {
-  static const bool colour = takes_escapes(STDOUT_FILENO) && variable("NO_COLOR").empty();
-  constexpr std::array codes{0, 2, 1, 32, 31};  // By Tone.
+std::string painted(const Text& text, std::FILE* stream) {
+  const bool colour = takes_escapes(stream) && variable("NO_COLOR").empty();
+  constexpr std::array codes{0, 2, 1, 32, 31, 36};  // By Tone.
   if (!colour || text.tone == Tone::plain || text.text.empty()) return printable(text.text);
   return fmt::format("\033[{}m{}\033[0m", codes.at(static_cast<std::size_t>(text.tone)),
                      printable(text.text));
@@ -30,10 +30,10 @@ std::size_t code_points(std::string_view text) {
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
 }
 
-void put_line(std::string line) {
+void put_line(std::string line, std::FILE* stream) {
   line.erase(line.find_last_not_of(' ') + 1);
-  fmt::print("{}\n", line);
-  std::fflush(stdout);
+  fmt::print(stream, "{}\n", line);
+  std::fflush(stream);
 }
 
 }  // namespace
@@ -44,22 +44,24 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
-void print(const Text& text) { put_line(painted(text)); }
+void print(const Text& text, std::FILE* stream) { put_line(painted(text, stream), stream); }
 
-void print(const Document& document) {
+void print(const Document& document, std::FILE* stream) {
   std::size_t width = 0;
   for (const auto& [name, value] : document.facts) width = std::max(width, code_points(name));
   for (const auto& [name, value] : document.facts) {
-    put_line(painted({fmt::format("{:{}}", name, width + 2), Tone::faint}) + printable(value));
+    put_line(painted({fmt::format("{:{}}", name, width + 2), Tone::faint}, stream) + printable(value),
+             stream);
   }
   for (const Section& section : document.sections) {
-    const TablePrinter table{section};
+    const TablePrinter table{section, stream};
     for (const Line& line : section.lines) table.print(line);
-    for (const Text& note : section.notes) print(note);
+    for (const Text& note : section.notes) print(note, stream);
   }
 }
 
-TablePrinter::TablePrinter(const Section& section) : columns_{section.columns} {
+TablePrinter::TablePrinter(const Section& section, std::FILE* stream)
+    : columns_{section.columns}, stream_{stream} {
   Line header;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     Column& column = columns_[i];
@@ -69,9 +71,9 @@ TablePrinter::TablePrinter(const Section& section) : columns_{section.columns} {
       if (line.size() == columns_.size()) column.width = std::max(column.width, code_points(line[i].text));
     }
   }
-  put_line("");
-  if (!section.title.empty()) tools::print({section.title, Tone::strong});
-  print(header);
+  put_line("", stream);
+  if (!section.title.empty()) tools::print({section.title, Tone::strong}, stream);
+  if (section.has_header()) print(header);
 }
 
 void TablePrinter::print(const Line& line) const {
@@ -80,18 +82,19 @@ void TablePrinter::print(const Line& line) const {
     const Column& column = columns_[i];
     const bool runs_on = i + 1 == line.size() && line.size() < columns_.size();
     const std::string padding(column.width - std::min(column.width, code_points(line[i].text)), ' ');
-    text += column.right_aligned && !runs_on ? padding + painted(line[i]) : painted(line[i]) + padding;
+    text += column.right_aligned && !runs_on ? padding + painted(line[i], stream_)
+                                             : painted(line[i], stream_) + padding;
     text += "  ";
   }
-  put_line(std::move(text));
+  put_line(std::move(text), stream_);
 }
 
 Progress::Progress(std::size_t done, std::size_t steps, std::string_view what) {
-  if (takes_escapes(STDERR_FILENO)) fmt::print(stderr, "[{}/{}] {:.60}\r", done + 1, steps, printable(what));
+  if (takes_escapes(stderr)) fmt::print(stderr, "[{}/{}] {:.60}\r", done + 1, steps, printable(what));
 }
 
 Progress::~Progress() {
-  if (takes_escapes(STDERR_FILENO)) std::fputs("\r\033[K", stderr);
+  if (takes_escapes(stderr)) std::fputs("\r\033[K", stderr);
 }
 
 }  // namespace isoctx::tools

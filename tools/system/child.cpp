@@ -1,6 +1,7 @@
 #include "system/child.hpp"
 
 #include <fcntl.h>
+#include <semaphore.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -9,12 +10,14 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
-#include <chrono>
-#include <condition_variable>
+#include <cmath>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
+#include <ctime>
+#include <filesystem>
+#include <fstream>
 #include <isoctx/error.hpp>
-#include <mutex>
 #include <thread>
 
 #include "system/stopwatch.hpp"
@@ -22,33 +25,57 @@
 namespace isoctx::tools {
 namespace {
 
-std::atomic<pid_t> running_group{0};
-
-extern "C" void end_group_and_self(int signal) {
-  if (const pid_t group = running_group; group != 0) {
-    kill(-group, SIGKILL);
-    waitpid(group, nullptr, 0);
-  }
-  std::raise(signal);  // The handler has been reset.
+/// 0 unless `folder` is that of a process in /proc.
+pid_t parent_of(const std::filesystem::path& folder) {
+  std::string stat;  // "number (name) state parent ..."
+  std::getline(std::ifstream{folder / "stat"}, stat);
+  const std::size_t name_end = stat.rfind(')');
+  return name_end == std::string::npos ? 0 : std::atoi(stat.c_str() + name_end + 3);
 }
 
-/// While it lives, a signal that ends this process first ends `running_group`.
-class SignalRelay {
+/// Stops each process before it looks for its children, so that none is born unseen.
+void kill_tree(pid_t process) {
+  kill(process, SIGSTOP);
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator{"/proc", unreadable}) {
+    const pid_t other = std::atoi(entry.path().filename().c_str());
+    if (other > 0 && parent_of(entry) == process) kill_tree(other);
+  }
+  kill(process, SIGKILL);
+}
+
+// A handler may run on any thread, the driver's too, and may do little more than post a semaphore.
+sem_t wake_watchdog;
+std::atomic<int> deferred_signal{0};
+
+extern "C" void defer_signal(int signal) {
+  deferred_signal = signal;
+  sem_post(&wake_watchdog);
+}
+
+/// A signal that would end this process wakes the watchdog, and takes effect at the end of the scope.
+class DeferredSignals {
  public:
-  SignalRelay() {
-    struct sigaction relay{};
-    relay.sa_handler = end_group_and_self;
-    relay.sa_flags = static_cast<int>(SA_RESETHAND);
+  DeferredSignals() {
+    sem_init(&wake_watchdog, 0, 0);
+    struct sigaction defer{};
+    defer.sa_handler = defer_signal;
+    defer.sa_flags = SA_RESTART;
     for (std::size_t i = 0; i < signals.size(); ++i) {
       sigaction(signals[i], nullptr, &previous_[i]);
-      if (previous_[i].sa_handler == SIG_DFL) sigaction(signals[i], &relay, nullptr);  // Not under nohup.
+      if (previous_[i].sa_handler == SIG_DFL) sigaction(signals[i], &defer, nullptr);  // Not under nohup.
     }
   }
-  ~SignalRelay() {
+  ~DeferredSignals() {
+    restore();
+    if (const int signal = deferred_signal.exchange(0); signal != 0) std::raise(signal);
+  }
+  DeferredSignals(const DeferredSignals&) = delete;
+  DeferredSignals& operator=(const DeferredSignals&) = delete;
+
+  void restore() const {
     for (std::size_t i = 0; i < signals.size(); ++i) sigaction(signals[i], &previous_[i], nullptr);
   }
-  SignalRelay(const SignalRelay&) = delete;
-  SignalRelay& operator=(const SignalRelay&) = delete;
 
  private:
   static constexpr std::array signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
@@ -67,47 +94,46 @@ void become_child(pid_t parent, const Exit& exit, const ChildOptions& options) {
   dup2(exit.errors.descriptor(), STDERR_FILENO);
 }
 
-/// Waits for the child's end, and says whether the time limit brought it. Leaves the child to be reaped, so
-/// that the number of its group cannot pass to another.
-bool await_end(pid_t child, std::optional<double> timeout_seconds) {
-  bool timed_out = false;
-  std::jthread watchdog;
-  if (timeout_seconds) {
-    watchdog = std::jthread{[&](const std::stop_token& ended) {
-      std::mutex mutex;
-      std::unique_lock lock{mutex};
-      std::condition_variable_any{}.wait_for(lock, ended, std::chrono::duration<double>{*timeout_seconds},
-                                             [] { return false; });
-      timed_out = !ended.stop_requested();
-      if (timed_out) kill(child, SIGKILL);
-    }};
-  }
-  siginfo_t info{};
-  while (waitid(P_PID, child, &info, WEXITED | WNOWAIT) != 0 && errno == EINTR) {
-  }
-  watchdog = {};
-  return timed_out && info.si_code == CLD_KILLED;
+/// Kills the child after a signal or at the time limit, and says whether it was the limit.
+bool guard_child(pid_t child, std::optional<double> timeout_seconds) {
+  constexpr double never = 1e9;
+  timespec deadline{};
+  clock_gettime(CLOCK_MONOTONIC, &deadline);
+  double whole = 0;
+  const double fraction =
+      std::modf(timeout_seconds.value_or(never) + 1e-9 * static_cast<double>(deadline.tv_nsec), &whole);
+  deadline = {deadline.tv_sec + static_cast<std::time_t>(whole), static_cast<long>(1e9 * fraction)};
+
+  const bool timed_out = TEMP_FAILURE_RETRY(sem_clockwait(&wake_watchdog, CLOCK_MONOTONIC, &deadline)) != 0;
+  if (timed_out || deferred_signal != 0) kill_tree(child);
+  return timed_out;
 }
 
 Exit run_child(const std::function<int()>& body, const ChildOptions& options) {
   Exit exit;
   std::fflush(nullptr);
   std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, the status would be lost.
-  const SignalRelay relay;
+  const DeferredSignals deferred;
   const pid_t parent = getpid();
   const Stopwatch watch;
   const pid_t child = fork();
   if (child < 0) throw Error{std::string{"cannot start a process: "} + std::strerror(errno)};
   if (child == 0) {
+    deferred.restore();
     become_child(parent, exit, options);
     _exit(body());
   }
   setpgid(child, child);
-  running_group = child;
-  exit.timed_out = await_end(child, options.timeout_seconds);
+
+  // The child is reaped last, so that its number cannot pass to another process while it may be killed.
+  std::jthread watchdog{[&] { exit.timed_out = guard_child(child, options.timeout_seconds); }};
+  siginfo_t info{};
+  TEMP_FAILURE_RETRY(waitid(P_PID, child, &info, WEXITED | WNOWAIT));
   exit.seconds = watch.seconds();
+  sem_post(&wake_watchdog);
+  watchdog.join();
+  exit.timed_out = exit.timed_out && info.si_code == CLD_KILLED;
   kill(-child, SIGKILL);
-  running_group = 0;
 
   int status = 0;
   rusage usage{};
@@ -129,6 +155,19 @@ std::string Exit::describe() const {
                          : "exit status " + std::to_string(status);
   if (const std::string last = errors.last_line(); !last.empty()) text += ": " + last;
   return text;
+}
+
+std::string command_line(const std::vector<std::string>& arguments) {
+  std::string line;
+  for (const std::string& word : arguments) {
+    const bool plain =
+        !word.empty() && word.find_first_of(" \t\n\"'\\$`&|;<>()*?[]#~!{}") == std::string::npos;
+    line += line.empty() ? "" : " ";
+    line += plain ? "" : "'";
+    for (const char letter : word) line += letter == '\'' ? R"('\'')" : std::string{letter};
+    line += plain ? "" : "'";
+  }
+  return line;
 }
 
 Exit run_program(const std::vector<std::string>& arguments, const ChildOptions& options) {

@@ -1,7 +1,8 @@
 #pragma once
 
-// Runs a child process to its end. It has a process group of its own, all of which is killed when the child
-// ends, when it runs out of time, and when this process gets SIGINT, SIGTERM, SIGHUP or SIGQUIT.
+// Runs a child process to its end. It has a process group of its own, all of which ends with it. It is killed
+// with its descendants, in any group, when it runs out of time and when this process gets SIGINT, SIGTERM,
+// SIGHUP or SIGQUIT.
 // One thread at a time may run children.
 
 #include <functional>
@@ -32,6 +33,9 @@ struct Exit {
   /// For messages: "exit status 3", with the last line of its standard error.
   [[nodiscard]] std::string describe() const;
 };
+
+/// As one would type it into a shell.
+[[nodiscard]] std::string command_line(const std::vector<std::string>& arguments);
 
 /// Runs a program, which is looked for on the PATH. Throws InvalidArgument if there is none of that name.
 [[nodiscard]] Exit run_program(const std::vector<std::string>& arguments, const ChildOptions& options = {});
