@@ -1,0 +1,13 @@
+find_package(ZLIB REQUIRED)
+
+isoctx_test(tool_tests
+  SOURCES
+    bench_test.cpp
+    command_test.cpp
+    experiment_test.cpp
+    matrix_market_test.cpp
+    results_test.cpp
+    system_test.cpp
+  LIBRARIES isoctx_compare isoctx_harness isoctx_lapack ZLIB::ZLIB)
+set_target_properties(tool_tests PROPERTIES UNITY_BUILD ON)
+add_dependencies(tool_tests isoctx_command isoctx-bench)
