@@ -14,6 +14,10 @@ add_subdirectory(contexts)
 
 if(ISOCTX_WORKLOADS)
   enable_language(CUDA)
+  if(CMAKE_VERSION VERSION_LESS 3.25.2) # Debian 12's does not know that nvcc has C++20.
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  endif()
   add_subdirectory(workloads)
   if(ISOCTX_TOOLS)
     add_subdirectory(tools)

@@ -1,20 +1,69 @@
 find_package(GTest REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_library(isoctx_test_support STATIC support/gpu_test.cpp)
+set(test_kernels ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/test_kernels.ptx)
+add_custom_command(OUTPUT ${test_kernels}
+  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -arch=compute_75 -ptx
+          ${CMAKE_CURRENT_SOURCE_DIR}/support/kernels.cu -o ${test_kernels}
+  DEPENDS support/kernels.cu support/kernels.hpp)
+
+add_library(isoctx_test_support STATIC support/gpu_test.cpp support/process.cpp support/test_module.cpp
+  ${test_kernels})
 target_include_directories(isoctx_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(isoctx_test_support PUBLIC isoctx::isoctx GTest::gmock GTest::gtest)
 
-# A GoogleTest program. Its tests that need a GPU skip without one.
-function(isoctx_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
-  add_executable(${name} ${arg_SOURCES})
-  target_link_libraries(${name} PRIVATE isoctx_test_support GTest::gmock_main ${arg_LIBRARIES})
-  add_test(NAME ${name} COMMAND ${name})
+add_subdirectory(driver)
+
+# Notes a test in the list from which tests/run, here or in a bundle, takes its work.
+function(isoctx_register program driver)
+  set_property(GLOBAL APPEND_STRING PROPERTY isoctx_tests "${driver} ${program}\n")
 endfunction()
 
+# A GoogleTest program, run on each of DRIVERS: `real` (the default) and `simulated`. On the real one, tests
+# that need a GPU skip where there is none.
+function(isoctx_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;DRIVERS")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE isoctx_test_support GTest::gmock_main ${arg_LIBRARIES})
+  add_dependencies(${name} simulated_driver)
+  if(NOT arg_DRIVERS)
+    set(arg_DRIVERS real)
+  endif()
+  foreach(driver IN LISTS arg_DRIVERS)
+    isoctx_register(${name} ${driver})
+  endforeach()
+endfunction()
+
+isoctx_test(host_tests DRIVERS simulated real
+  SOURCES
+    contexts/context_test.cpp
+    contexts/openmp_test.cpp
+    contexts/process_test.cpp
+    contexts/worker_pool_test.cpp
+    core/handle_test.cpp
+    core/workspace_test.cpp
+    driver/contract_test.cpp
+  LIBRARIES OpenMP::OpenMP_CXX)
+isoctx_test(continuation_tests DRIVERS simulated SOURCES contexts/continuation_test.cpp)
+isoctx_test(simulated_tests DRIVERS simulated SOURCES contexts/simulated_test.cpp LIBRARIES simulated_driver)
+# One unit compiles and lints much faster than seven that each read GoogleTest and Boost.
+set_target_properties(host_tests PROPERTIES UNITY_BUILD ON)
+
 if(ISOCTX_WORKLOADS)
+  isoctx_test(runtime_tests SOURCES contexts/runtime_test.cu
+    LIBRARIES CUDA::cublas CUDA::cufft CUDA::cusolver CUDA::cusparse)
   add_subdirectory(workloads)
   if(ISOCTX_TOOLS)
     add_subdirectory(tools)
+    get_property(examples GLOBAL PROPERTY isoctx_examples)
+    list(JOIN examples "\",\"" example_names)
+    isoctx_test(example_tests SOURCES examples/examples_test.cpp)
+    target_compile_definitions(example_tests PRIVATE ISOCTX_EXAMPLES="${example_names}")
+    add_dependencies(example_tests ${examples})
   endif()
 endif()
+
+get_property(listed GLOBAL PROPERTY isoctx_tests)
+file(CONFIGURE OUTPUT ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tests.txt CONTENT "${listed}")
+configure_file(run ${PROJECT_BINARY_DIR}/test COPYONLY)
+add_test(NAME isoctx COMMAND ${PROJECT_BINARY_DIR}/test --may-skip)

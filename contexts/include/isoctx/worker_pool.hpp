@@ -3,6 +3,7 @@
 #include <boost/thread/thread_only.hpp>
 #include <concepts>
 #include <cstddef>
+#include <functional>
 #include <isoctx/context.hpp>
 #include <isoctx/detail/promised_task.hpp>
 #include <isoctx/detail/scheduler.hpp>
@@ -76,9 +77,11 @@ class WorkerPool {
     auto task = std::make_shared<detail::PromisedTask<F>>(std::move(function));
     auto future = task->promise().get_future();
     if (worker()) {
-      task->promise().set_wait_callback([this, assignee, weak = std::weak_ptr{task}](auto& /*promise*/) {
+      using Promise = std::remove_reference_t<decltype(task->promise())>;
+      const std::function<void(Promise&)> on_wait = [this, assignee, weak = std::weak_ptr{task}](Promise&) {
         if (const auto awaited = weak.lock()) scheduler_.help(*awaited, assignee);
-      });
+      };
+      task->promise().set_wait_callback(on_wait);
     }
     scheduler_.enqueue(std::move(task), assignee);
     return future;

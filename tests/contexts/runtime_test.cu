@@ -1,0 +1,167 @@
+// isoctx beside the real CUDA runtime and libraries.
+
+#include <barrier>
+#include <isoctx/cublas.hpp>
+#include <isoctx/cufft.hpp>
+#include <isoctx/cusolver.hpp>
+#include <isoctx/cusparse.hpp>
+#include <isoctx/isoctx.hpp>
+#include <isoctx/runtime.hpp>
+#include <set>
+
+#include "support/gpu_test.hpp"
+#include "support/test_module.hpp"
+#include "support/threads.hpp"
+
+namespace isoctx::test {
+namespace {
+
+using RuntimeTest = ModelTest;
+using DeviceTest = GpuTest;
+ISOCTX_FOR_EACH_MODEL(RuntimeTest);
+
+__global__ void nothing() {}
+
+double norm_of_3_4(Workspace& gpu, double scale) {
+  const auto x = gpu.upload(std::array{3 * scale, 4 * scale});
+  double norm = 0;
+  check(cublasDnrm2(cublas(gpu), 2, x.data(), 1, &norm));
+  return norm;
+}
+
+/// The transform of a constant, whose first element is the sum.
+float sum_by_fft(Workspace& gpu, float value) {
+  const Activation active = gpu.activate();
+  auto data = gpu.upload(std::vector(15 * 20, cufftComplex{value, 0}));
+  check(cufftExecC2C(cufft(gpu, {.extents = {15, 20}}), data.data(), data.data(), CUFFT_FORWARD));
+  return gpu.download(data).front().x;
+}
+
+TEST_P(RuntimeTest, TheProgramsStreamsAndEventsOutliveAContextAndCudaSetDeviceInItsGuard) {
+  on_new_thread([&] {
+    cudaStream_t stream = nullptr;
+    cudaEvent_t event = nullptr;
+    check(cudaStreamCreate(&stream));
+    check(cudaEventCreate(&event));
+    CUcontext before = current_context();
+    {
+      Workspace own{make_context()};
+      const ContextGuard guard{Context::from_native_handle(own.domain()->get())};
+      check(cudaSetDevice(0));
+      EXPECT_FLOAT_EQ(sum_by_fft(own, 1), 300);
+    }
+    EXPECT_EQ(current_context(), before);
+    nothing<<<1, 1, 0, stream>>>();
+    EXPECT_EQ(cudaEventRecord(event, stream), cudaSuccess);
+    EXPECT_EQ(cudaEventSynchronize(event), cudaSuccess);
+  });
+}
+
+TEST_P(RuntimeTest, AStaleRuntimeErrorDoesNotReachTheNextTask) {
+  WorkerPool pool{{.threads = 1, .model = model(), .settings = settings()}};
+  EXPECT_NE(pool.submit([](Workspace&) { return nothing<<<1, 4096>>>(), cudaPeekAtLastError(); }).get(),
+            cudaSuccess);
+  EXPECT_EQ(pool.submit([](Workspace&) { return cudaPeekAtLastError(); }).get(), cudaSuccess);
+}
+
+TEST_P(RuntimeTest, EachThreadHasItsOwnHandlesAndReusedOnesComeWithDefaults) {
+  const Context context = make_context();
+  const auto expect_state = [](Workspace& own, bool device_pointers) {
+    std::array<cudaStream_t, 3> streams{};
+    check(cublasGetStream(cublas(own), &streams[0]));
+    check(cusparseGetStream(cusparse(own), &streams[1]));
+    check(cusolverDnGetStream(cusolver(own), &streams[2]));
+    EXPECT_THAT(streams, testing::Each(own.stream().get()));
+    cublasPointerMode_t mode{};
+    check(cublasGetPointerMode(cublas(own), &mode));
+    EXPECT_EQ(mode == CUBLAS_POINTER_MODE_DEVICE, device_pointers);
+  };
+  std::barrier meet{2};
+  together(2, [&](std::size_t i) {
+    const ContextGuard guard{context};
+    Workspace own{context};
+    check(cublasSetPointerMode(cublas(own), i == 0 ? CUBLAS_POINTER_MODE_DEVICE : CUBLAS_POINTER_MODE_HOST));
+    meet.arrive_and_wait();
+    expect_state(own, i == 0);
+    check(cublasSetPointerMode(cublas(own), CUBLAS_POINTER_MODE_DEVICE));
+    meet.arrive_and_wait();
+  });
+  const ContextGuard guard{context};
+  Workspace later{context};
+  expect_state(later, false);
+  EXPECT_DOUBLE_EQ(norm_of_3_4(later, 1), 5);
+}
+
+TEST_P(RuntimeTest, EqualFftsAreRightAcrossContextsAndThreads) {
+  Workspace other{make_context()};
+  for (Workspace* own : {&gpu(), &other, &gpu()}) EXPECT_FLOAT_EQ(sum_by_fft(*own, 2), 600);
+  together(8, [&](std::size_t i) {
+    Workspace own{other.domain()};
+    for (int round = 0; round < 10; ++round)
+      EXPECT_FLOAT_EQ(sum_by_fft(own, static_cast<float>(i)), 300.0F * i);
+  });
+}
+
+TEST_F(DeviceTest, SixtyFourWorkersUseCublasThroughFourHandles) {
+  WorkerPool pool{{.threads = 64, .model = Model::shared, .settings = {.max_handles = 4}}};
+  std::vector<Future<cublasHandle_t>> used;
+  for (int i = 0; i < 512; ++i) {
+    used.push_back(pool.submit([i](Workspace& own) {
+      EXPECT_DOUBLE_EQ(norm_of_3_4(own, i), 5.0 * i);
+      return cublas(own);
+    }));
+  }
+  std::set<cublasHandle_t> handles;
+  for (auto& handle : used) handles.insert(handle.get());
+  EXPECT_EQ(handles.size(), 4);
+}
+
+TEST_P(RuntimeTest, AnotherThreadsGraphCaptureNeitherStopsAWorkspaceNorIsBrokenByIt) {
+  const TestModule kernels;
+  kernels.warm_up(gpu());
+  on_new_thread([&] {
+    cudaStream_t stream = nullptr;
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamCreate(&stream));
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    nothing<<<1, 1, 0, stream>>>();
+    on_new_thread([&] { kernels.warm_up(gpu()), gpu().synchronize(); });
+    EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+  });
+}
+
+TEST_F(DeviceTest, PartitionsRunOnDisjointMultiprocessorsOfTheNumberAskedFor) {
+  const TestModule kernels;
+  std::vector<Workspace> partitions;
+  std::set<int> all;
+  for (const unsigned wanted : {8, 16}) {
+    auto& own = partitions.emplace_back(
+        Context{{.model = Model::partitioned,
+                 .settings = {.multiprocessors = wanted, .launches = Launches::isoctx_only}}});
+    auto places = own.allocate<int>(2048);
+    kernels.launch(own, "locate", {.blocks = {2048, 1, 1}, .threads = {256, 1, 1}}, places.data());
+    const auto used = own.download(places);
+    EXPECT_EQ(std::set(used.begin(), used.end()).size(), wanted);
+    all.insert(used.begin(), used.end());
+  }
+  EXPECT_EQ(all.size(), 24);
+}
+
+TEST_F(DeviceTest, EventsTimeTheWorkBetweenThem) {
+  const TestModule kernels;
+  kernels.warm_up(gpu());
+  Event start{gpu().domain(), Timing::on};
+  Event end{gpu().domain(), Timing::on};
+  start.record(gpu().stream());
+  start.synchronize();
+  {
+    const Gate gate{kernels, gpu()};
+    end.record(gpu().stream());
+    std::this_thread::sleep_for(std::chrono::milliseconds{20});
+  }
+  end.synchronize();
+  EXPECT_THAT(end.since(start).count(), testing::AllOf(testing::Gt(0.019), testing::Lt(4)));
+}
+
+}  // namespace
+}  // namespace isoctx::test

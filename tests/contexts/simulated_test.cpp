@@ -1,0 +1,145 @@
+// What needs the simulated driver: a second device, a census of resources, or a failure on demand.
+
+#include "driver/simulated.hpp"
+
+#include <cstdlib>
+#include <isoctx/isoctx.hpp>
+
+#include "support/foreign.hpp"
+#include "support/gpu_test.hpp"
+#include "support/probe_handle.hpp"
+#include "support/test_module.hpp"
+#include "support/threads.hpp"
+
+namespace simulated {
+void PrintTo(const Census& census, std::ostream* out) {
+  *out << census.contexts << " contexts, " << census.primary_retains << " retains, " << census.green_contexts
+       << " green, " << census.streams << " streams, " << census.events << " events, " << census.allocations
+       << " allocations, " << census.pools << " pools, " << census.libraries << " libraries, "
+       << census.misuses << " misuses";
+}
+}  // namespace simulated
+
+namespace isoctx::test {
+namespace {
+
+using simulated::Census;
+using simulated::census;
+
+class Simulated : public ModelTest {
+ protected:
+  ~Simulated() override { EXPECT_EQ(census(), Census{}); }
+
+  /// Uses everything that a pool offers.
+  void live_a_life() {
+    const TestModule module;
+    const ReadOnly table{std::vector{1, 2}};
+    WorkerPool pool{{.threads = 1, .model = model(), .settings = settings()}};
+    Workspace other{make_context()};
+    auto made = pool.submit([&](Workspace& own) {
+      std::ignore = own.handle<ProbeHandle>();
+      module.add(own, 1);
+      auto copy = own.allocate<int>(2);
+      own.copy(table.on(own), copy);
+      return copy;
+    });
+    EXPECT_THAT(other.download(other.receive(made.get())), testing::ElementsAre(1, 2));
+    other.domain()->synchronize();
+  }
+};
+ISOCTX_FOR_EACH_MODEL(Simulated);
+
+TEST_P(Simulated, EachDriverCallMayFailWithoutALeakOrAChangeOfContext) {
+  set_log_level(LogLevel::off);
+  std::size_t errors = 0;
+  for (std::size_t nth = 1;; ++nth) {
+    simulated::fail("", nth, CUDA_ERROR_OUT_OF_MEMORY);
+    try {
+      live_a_life();
+    } catch (const OutOfMemory&) {
+      ++errors;
+    }
+    if (simulated::disarm()) break;
+    ASSERT_EQ(census(), Census{}) << "after failing call " << nth;
+    ASSERT_EQ(current_context(), nullptr);
+  }
+  set_log_level(LogLevel::warn);
+  EXPECT_GT(errors, 30);
+}
+
+TEST_P(Simulated, WorkersAreDealtToTheDevicesAndBuffersCrossThem) {
+  WorkerPool pool{{.threads = 4, .model = model(), .devices = {0, 1}, .settings = settings()}};
+  auto buffer = pool.submit_to(0, [](Workspace& own) { return own.upload(std::array{8}); }).get();
+  for (std::size_t i = 0; i < pool.size(); ++i) {
+    pool.submit_to(i,
+                   [&](Workspace& own) {
+                     EXPECT_EQ(own.device().ordinal, i % 2);
+                     buffer = own.receive(std::move(buffer));
+                     EXPECT_THAT(own.download(buffer), testing::ElementsAre(8));
+                   })
+        .get();
+  }
+}
+
+TEST_P(Simulated, WorkOnTheSecondDeviceMakesNoContextOnTheFirst) {
+  ThreadContexts contexts{{.model = model(), .devices = {1}, .settings = settings()}};
+  on_new_thread([&] { contexts.enter()->zero(contexts.enter()->allocate<int>(4)); });
+  EXPECT_EQ(census().contexts, 1);
+  EXPECT_FALSE(primary_is_active(0));
+}
+
+TEST_P(Simulated, AWarmWorkspaceAsksForNoPinnedMemoryAndWaitsForNoContext) {
+  const std::vector<int> host(300'000);
+  const auto round = [&] { std::ignore = gpu().download(gpu().upload(host)); };
+  round(), round();
+  const auto costly = [] {
+    return std::array{simulated::calls("cuMemHostAlloc"), simulated::calls("cuMemFreeHost"),
+                      simulated::calls("cuMemFree"), simulated::calls("cuCtxSynchronize")};
+  };
+  const auto before = costly();
+  round(), round();
+  EXPECT_EQ(costly(), before);
+}
+
+TEST(SimulatedPool, ThatRunsOutOfMemorySaysWhatItNeedsAndASmallerOneStarts) {
+  simulated::fail("cuCtxCreate", 3, CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_THAT([] { WorkerPool({.threads = 4, .model = Model::isolated}); },
+              throws<OutOfMemory>("2 of 4 contexts", "need 1024 MiB", "64512 MiB are free"));
+  EXPECT_EQ(census(), Census{});
+  EXPECT_EQ(WorkerPool({.threads = 2, .model = Model::isolated}).size(), 2);
+}
+
+TEST(SimulatedPartitions, AreSharedOnceTheMultiprocessorsRunOutAndComeBackAfterwards) {
+  const auto make = [](unsigned multiprocessors) {
+    return Context{{.model = Model::partitioned,
+                    .settings = {.multiprocessors = multiprocessors, .launches = Launches::isoctx_only}}};
+  };
+  {
+    const std::array contexts{make(9), make(8), make(8), make(8), make(16)};
+    EXPECT_EQ(census().green_contexts, 3);
+  }
+  const Context whole = make(32);
+  EXPECT_EQ(census().green_contexts, 1);
+  EXPECT_THAT([&] { make(33); }, throws<InvalidArgument>("1 to 32 multiprocessors"));
+}
+
+TEST(SimulatedErrors, NameTheCure) {
+  simulated::fail("cuDevicePrimaryCtxRetain", 1, CUDA_ERROR_DEVICE_UNAVAILABLE);
+  EXPECT_THAT([] { Context{}; }, throws<CudaError>("cuDevicePrimaryCtxRetain", "compute mode"));
+  simulated::fail("cuLibraryLoadData", 1, CUDA_ERROR_NO_BINARY_FOR_GPU);
+  EXPECT_THAT([] { TestModule{}; }, throws<CudaError>("CMAKE_CUDA_ARCHITECTURES"));
+}
+
+TEST(SimulatedErrors, SayWhyThereIsNoGpu) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto with = [](const char* variable, const char* value, const char* advice) {
+    setenv(variable, value, 1);
+    std::_Exit(testing::Value([] { Context{}; }, throws<Unavailable>(advice)) ? 0 : 1);
+  };
+  EXPECT_EXIT(with("CUDA_VISIBLE_DEVICES", "", "CUDA_ERROR_NO_DEVICE"), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(with("SIMULATED_LACKS", "cuCtxRecordEvent", "CUDA 12.5 or later"), testing::ExitedWithCode(0),
+              "");
+}
+
+}  // namespace
+}  // namespace isoctx::test

@@ -1,0 +1,28 @@
+#include <string>
+
+#include "support/gpu_test.hpp"
+#include "support/process.hpp"
+
+namespace isoctx::test {
+namespace {
+
+class Example : public GpuTest, public testing::WithParamInterface<const char*> {};
+INSTANTIATE_TEST_SUITE_P(Each, Example, testing::Values(ISOCTX_EXAMPLES),
+                         [](const auto& example) { return example.param; });
+
+TEST_P(Example, GetsItsResultRightUnderSharedAndIsolated) {
+  for (const std::string model : {"shared", "isolated"}) {
+    const auto outcome = shell("cd \"$(mktemp -d)\" && ISOCTX_MODEL=" + model + " " + GetParam());
+    EXPECT_EQ(outcome.status, 0) << model << ": " << outcome;
+  }
+}
+
+using LegacyGlobals = GpuTest;
+
+TEST_F(LegacyGlobals, AreCorruptedUnderSharedAndRightUnderIsolated) {
+  EXPECT_THAT(shell("legacy_globals").output,
+              testing::ContainsRegex("shared[ 0-9]+corrupted\nisolated +10 +20 +30 +40 +right"));
+}
+
+}  // namespace
+}  // namespace isoctx::test
