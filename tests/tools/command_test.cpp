@@ -51,6 +51,7 @@ TEST(Command, EveryHelpHasExamplesAndTheVersionIsShown) {
 TEST(Command, BadInputGetsItsCauseAndStatusTwoAndLeavesNoFile) {
   const Shell shell;
   shell.write("wide.mtx", "%%MatrixMarket matrix coordinate real general\n1 2 1\n1 1 1\n");
+  shell.write("huge.mtx", "%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 1e200\n");
   shell.write("comma.mtx", "%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 1,5\n");
   for (const auto& [script, cause] : std::vector<std::pair<std::string, std::string>>{
            {"isoctx", "compare"},
@@ -66,6 +67,7 @@ TEST(Command, BadInputGetsItsCauseAndStatusTwoAndLeavesNoFile) {
            {"isoctx compare lu --matrix wide.mtx", "--matrix is for harmonic"},
            {"isoctx compare harmonic --json out.json --matrix wide.mtx", "square"},
            {"isoctx compare harmonic --json out.json --matrix comma.mtx", "comma.mtx, line 3"},
+           {"isoctx compare harmonic --matrix huge.mtx", "scale it"},
            {"isoctx compare --check true", "needs a program"},
            {"isoctx compare --", "must follow"},
            {"isoctx compare -- ./none", "cannot run ./none"},
@@ -79,7 +81,7 @@ TEST(Command, BadInputGetsItsCauseAndStatusTwoAndLeavesNoFile) {
     EXPECT_EQ(exit.status, 2) << script;
     EXPECT_THAT(exit.errors.text(), HasSubstr(cause)) << script;
   }
-  EXPECT_EQ(shell.names().size(), 2U);
+  EXPECT_EQ(shell.names().size(), 3U);
 }
 
 TEST(Command, WithNoGpuCompareSaysSoAndFillsTheCpuColumnAlone) {
@@ -113,6 +115,25 @@ TEST(Command, AMatrixIsDescribedAfterExpansionAndSumming) {
   EXPECT_EQ(result.input->rows, 3);
   EXPECT_EQ(result.input->entries, 3);
   EXPECT_DOUBLE_EQ(result.input->norm, std::sqrt(54));
+}
+
+TEST(Command, AMatrixWithoutEntriesOrRowsIsValid) {
+  const Shell shell;
+  for (const char* sizes : {"4 4 0", "0 0 0"}) {
+    shell.write("a.mtx", std::string{"%%MatrixMarket matrix coordinate real general\n"} + sizes);
+    EXPECT_TRUE(
+        shell.result("isoctx compare harmonic --models cpu --threads 2 --repeats 1 --matrix a.mtx").sound());
+  }
+}
+
+TEST(Command, ATerminalGetsProgressAndColourUnlessNoColorIsSet) {
+  const Shell shell;
+  const std::string on_terminal =
+      "TERM=xterm script -qec 'isoctx compare lu --systems 9 --models cpu --repeats 1' /dev/null";
+  EXPECT_THAT(shell.output("NO_COLOR= " + on_terminal),
+              AllOf(HasSubstr("[3/3] lu cpu x8"), HasSubstr("\033[32m✓")));
+  EXPECT_THAT(shell.output("NO_COLOR=1 " + on_terminal),
+              AllOf(HasSubstr("✓"), testing::Not(HasSubstr("\033[0m"))));
 }
 
 TEST(Command, AFailedCellGivesStatusOneAndIsStillSaved) {

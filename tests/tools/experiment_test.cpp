@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "scratch.hpp"
+#include "system/child.hpp"
 
 namespace isoctx::tools {
 namespace {
@@ -66,12 +67,14 @@ TEST(JobCell, ACrashOrAHangFailsThatCellAlone) {
 /// Its launcher logs the model, and passes it to the program as $MODEL.
 class ProgramCells : public testing::Test {
  protected:
-  std::vector<Cell> measure(const std::string& script, const Method& method) {
+  std::vector<Cell> measure(const std::string& script, const Method& method,
+                            const std::optional<Capture>& input = {}) {
     const std::string launcher =
         scratch_.write("launcher", "#!/bin/sh\nexport MODEL=$3\nprintf '%s ' $3 >>" + scratch_.path("log") +
                                        "\nshift 4\nexec \"$@\"\n");
     std::filesystem::permissions(launcher, std::filesystem::perms::owner_all);
-    return measure_program({launcher, {"sh", "-c", script}, {Model::shared, Model::light}}, method);
+    return measure_program({launcher, {"sh", "-c", script}, {Model::shared, Model::light}, false, input},
+                           method);
   }
 
   [[nodiscard]] std::string log() const { return scratch_.read("log"); }
@@ -98,6 +101,12 @@ TEST_F(ProgramCells, TheCheckJudgesTheOutput) {
   const auto cells = measure("echo $MODEL", {.repeats = 1, .check = "grep -q light"});
   EXPECT_THAT(cells[0].note, HasSubstr("--check: exit status 1"));
   EXPECT_EQ(cells[1].correct, true);
+}
+
+TEST_F(ProgramCells, EveryRunReadsAllOfTheInput) {
+  const auto cells =
+      measure("cat", {.repeats = 2, .check = "grep -qx given"}, run_program({"echo", "given"}).output);
+  EXPECT_THAT(cells, testing::Each(testing::Field(&Cell::correct, true)));
 }
 
 TEST_F(ProgramCells, AModelThatHangsIsNotTriedAgain) {

@@ -48,6 +48,7 @@ TEST(MatrixMarket, UntidyFilesGiveTheSameMatrixAsACleanOne) {
            real_banner + "\t2\t3\t3\n\n  1 \t1   150  \n\n2 1 -0.25\n2 3 0",
            real_banner + "% Größe \xFF\n%" + std::string(1 << 20, 'x') + "\n" + body + "% end",
            real_banner + "2 3 3 % sizes\n1 1 150%first\n% between\n2 1 -0.25\n2 3 0\n",
+           real_banner + "2\u00A03\u00A03\n\u00A01 1\u00A0 150\n2 1 -0.25\n2 3 0\n",
            real_banner + "+2 3 3\n+1 01 +1.5D+02\n2 1 -.25d0\n2 3 0.\n",
            real_banner + "2 3 3\n1.0e+00 1.0 1.5+002\n2 1 -25.0-002\n2 3 1e-999\n",
            real_banner + "2 3 5\n2 3 1\n1 1 100\n2 1 -0.25\n1 1 50\n2 3 -1\n"}) {
@@ -133,6 +134,7 @@ TEST(MatrixMarket, SizesPastTheLimitsAreRefusedFromTheHeaderAlone) {
 TEST(MatrixMarket, HugeValuesGiveAFiniteNormOrAreRefused) {
   EXPECT_DOUBLE_EQ(parse(real_banner + "1 2 2\n1 1 3e300\n1 2 4e300").frobenius_norm(), 5e300);
   expect_refusal(real_banner + "1 1 2\n1 1 1e308\n1 1 1e308", 4, "too large");
+  expect_refusal(banner("array real skew-symmetric") + "2 2\n1.7e308", 3, "norm is too large");
 }
 
 TEST(MatrixMarket, GzipIsRecognisedByContentAndMustBeWhole) {

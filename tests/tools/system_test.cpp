@@ -27,6 +27,14 @@ TEST(Child, ReadsWhatAnotherWroteOrElseNothing) {
   EXPECT_EQ(shell("cat").output.text(), "");
 }
 
+TEST(Capture, StandardInputIsKeptOnlyIfItIsAFile) {
+  const auto kept = [] {
+    return Capture::standard_input() ? Capture::standard_input()->text() : "not a file";
+  };
+  EXPECT_EQ(run_forked(kept, {.input = shell("echo given").output}).output.text(), "given\n");
+  EXPECT_EQ(run_forked(kept).output.text(), "not a file");
+}
+
 TEST(Child, ATimeoutEndsItAndItsChildrenInAnyGroup) {
   const Exit exit = shell("setsid sleep 100 & echo $!; wait", {.timeout_seconds = 0.5});
   EXPECT_TRUE(exit.timed_out);

@@ -59,7 +59,9 @@ Result compare_program(const CompareArguments& arguments, const std::vector<std:
       arguments.method.wait != Wait::spin) {
     throw InvalidArgument{"workloads, their sizes, --threads and --wait do not apply to a program"};
   }
-  ProgramTrial trial{.launcher = std::filesystem::read_symlink("/proc/self/exe"), .program = program};
+  ProgramTrial trial{.launcher = std::filesystem::read_symlink("/proc/self/exe"),
+                     .program = program,
+                     .input = Capture::standard_input()};
   for (const Contender contender : arguments.contenders) {
     if (!contender) throw InvalidArgument{"--models: cpu is not a model that a program can run under"};
     trial.models.push_back(*contender);

@@ -54,6 +54,10 @@ void Lines::read_line(Percent percent) {
     } else {
       line_ += static_cast<char>(byte);
       if (number_ == 1 && line_ == "\xEF\xBB\xBF") line_.clear();  // A byte-order mark.
+      if (line_.ends_with("\xC2\xA0")) {  // A no-break space, from text pasted off a web page.
+        line_.resize(line_.size() - 2);
+        end_word();
+      }
       if (line_.size() > max_line_bytes) fail("the line is far too long for a Matrix Market file");
     }
   }

@@ -212,11 +212,13 @@ Matrix read_matrix(std::streambuf& text, std::string name) {
   read_sizes(lines, header);
   std::vector<Stored> stored = read_entries(lines, header);
   if (header.symmetry != Symmetry::general) mirror(stored, header.symmetry);
-  return {.name = std::move(name),
-          .rows = header.rows,
-          .cols = header.cols,
-          .is_complex = header.field == Field::complex,
-          .entries = sum_duplicates(std::move(stored), lines)};
+  Matrix matrix{.name = std::move(name),
+                .rows = header.rows,
+                .cols = header.cols,
+                .is_complex = header.field == Field::complex,
+                .entries = sum_duplicates(std::move(stored), lines)};
+  if (!std::isfinite(matrix.frobenius_norm())) lines.fail("the matrix's norm is too large for a double");
+  return matrix;
 }
 
 }  // namespace

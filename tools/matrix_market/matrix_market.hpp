@@ -29,7 +29,7 @@ struct Matrix {
   std::int32_t rows = 0;
   std::int32_t cols = 0;
   bool is_complex = false;           ///< If not, every imaginary part is 0. A pattern's values are 1.
-  std::vector<MatrixEntry> entries;  ///< By row, then by column. All values are finite.
+  std::vector<MatrixEntry> entries;  ///< By row, then by column. The values and their norm are finite.
 
   [[nodiscard]] double frobenius_norm() const;
 };

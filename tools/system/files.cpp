@@ -131,6 +131,15 @@ Capture::Capture() {
   fcntl(descriptor(), F_SETFD, FD_CLOEXEC);
 }
 
+std::optional<Capture> Capture::standard_input() {
+  constexpr const char* path = "/proc/self/fd/0";
+  std::error_code closed;
+  if (!fs::is_regular_file(path, closed)) return std::nullopt;
+  File file{std::fopen(path, "rbe")};
+  if (!file) throw InvalidArgument{cannot("read", "standard input")};
+  return Capture{std::move(file)};
+}
+
 int Capture::descriptor() const noexcept { return fileno(file_.get()); }
 
 std::string Capture::text(std::size_t max_bytes) const {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdio>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -27,6 +28,8 @@ void write_whole(const std::string& path, std::string_view text);
 class Capture {
  public:
   Capture();
+  /// This process's standard input, with a position of its own, if it is a file and so can be read again.
+  [[nodiscard]] static std::optional<Capture> standard_input();
 
   [[nodiscard]] int descriptor() const noexcept;
   /// The contents, or their end if they are longer than `max_bytes`.
@@ -35,6 +38,8 @@ class Capture {
   [[nodiscard]] std::string last_line() const;
 
  private:
+  explicit Capture(std::shared_ptr<std::FILE> file) : file_{std::move(file)} {}
+
   std::shared_ptr<std::FILE> file_;
 };
 

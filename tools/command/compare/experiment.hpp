@@ -9,6 +9,7 @@
 
 #include "command/compare/workload.hpp"
 #include "results/result.hpp"
+#include "system/files.hpp"
 
 namespace isoctx::tools {
 
@@ -37,6 +38,7 @@ struct ProgramTrial {
   std::vector<std::string> program;
   std::vector<Model> models;
   bool watch_memory = false;
+  std::optional<Capture> input;  ///< Each run reads it from the start.
 };
 
 /// Measures the user's program, and gives a cell for each model.

@@ -76,9 +76,15 @@ std::unique_ptr<Job> make_harmonic_job(const HarmonicSizes& sizes) {
   if (sizes.rows) throw InvalidArgument{"--rows cannot go with --matrix, which has its own"};
   const Matrix matrix = read_matrix_market(sizes.matrix);
   require_room(matrix.rows, matrix.entries.size());
+  const double norm = matrix.frobenius_norm();
+  if (norm > 1e100 || (norm > 0 && norm < 1e-100)) {  // The check squares the results.
+    throw InvalidArgument{
+        fmt::format("{} has a norm of {:.3g}, and results can be checked only from 1e-100 to 1e100; scale it",
+                    matrix.name, norm)};
+  }
   return std::make_unique<HarmonicJob>(
       problems::HarmonicProblem{matrix, sizes.shape}, sizes.products,
-      Input{matrix.name, matrix.rows, matrix.cols, std::ssize(matrix.entries), matrix.frobenius_norm()});
+      Input{matrix.name, matrix.rows, matrix.cols, std::ssize(matrix.entries), norm});
 }
 
 }  // namespace

@@ -18,6 +18,7 @@ class Runs {
  public:
   Runs(const ProgramTrial& trial, const Method& method, Model model)
       : method_{method},
+        input_{trial.input},
         command_{trial.launcher, "run", "--model", name_of(model), "--"},
         cell_{.workload = "program",
               .model = name_of(model),
@@ -61,7 +62,7 @@ class Runs {
 
  private:
   [[nodiscard]] Exit start() const {
-    return run_program(command_, {.timeout_seconds = method_.timeout_seconds});
+    return run_program(command_, {.timeout_seconds = method_.timeout_seconds, .input = input_});
   }
 
   void judge(const Exit& exit) {
@@ -79,6 +80,7 @@ class Runs {
   }
 
   const Method& method_;
+  std::optional<Capture> input_;
   std::vector<std::string> command_;
   Cell cell_;
   std::vector<double> wall_;
