@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <isoctx/allocator.hpp>
 #include <isoctx/buffer.hpp>
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/driver.hpp>
@@ -8,6 +9,24 @@
 #include "enqueue.hpp"
 
 namespace isoctx::detail {
+namespace {
+
+Allocator* host_allocator(const Stream& stream) { return stream.domain()->settings().allocator.get(); }
+
+DeviceBlock allocate_from(Allocator& host, const Stream& stream, std::size_t bytes) {
+  DeviceBlock block{static_cast<std::byte*>(host.allocate(bytes, Enqueue{stream})), {stream, bytes}};
+  if (!block) {
+    throw OutOfMemory{fmt::format("the program's allocator has no {} bytes", bytes),
+                      CUDA_ERROR_OUT_OF_MEMORY};
+  }
+  if (address(block.get()) % Allocator::alignment != 0) {
+    throw InvalidArgument{fmt::format("the program's allocator gave memory that is not aligned to {} bytes",
+                                      Allocator::alignment)};
+  }
+  return block;
+}
+
+}  // namespace
 
 std::size_t byte_count(std::size_t count, std::size_t size) {
   std::ptrdiff_t bytes = 0;
@@ -20,6 +39,7 @@ std::size_t byte_count(std::size_t count, std::size_t size) {
 
 DeviceBlock allocate_device(const Stream& stream, std::size_t bytes) {
   if (bytes == 0) return {};
+  if (auto* host = host_allocator(stream)) return allocate_from(*host, stream, bytes);
   const Enqueue queue{stream};
   CUdeviceptr memory = 0;
   const CUresult status =
@@ -29,13 +49,18 @@ DeviceBlock allocate_device(const Stream& stream, std::size_t bytes) {
 }
 
 void FreeInStreamOrder::operator()(std::byte* memory) const noexcept {
-  clean_up("free device memory", [&] { driver().MemFreeAsync(address(memory), Enqueue{*stream}); });
+  clean_up("free device memory", [&] {
+    const Enqueue queue{*stream};
+    if (auto* host = host_allocator(*stream)) return host->deallocate(memory, bytes, queue);
+    driver().MemFreeAsync(address(memory), queue);
+  });
 }
 
 DeviceBlock hand_over(DeviceBlock& block, const Stream& to) {
   if (!block) return {};
   auto& [from, bytes] = block.get_deleter();
-  if (from->domain()->origin().space == to.domain()->origin().space) {
+  if (from->domain()->origin().space == to.domain()->origin().space &&
+      host_allocator(*from) == host_allocator(to)) {
     to.wait(*from);
     from = to;
     return std::move(block);

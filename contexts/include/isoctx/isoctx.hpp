@@ -3,6 +3,7 @@
 // Contexts, memory and threads. It needs no nvcc and no math library: each library's handle, and each
 // workload, has a header of its own.
 
+#include <isoctx/allocator.hpp>
 #include <isoctx/batcher.hpp>
 #include <isoctx/context.hpp>
 #include <isoctx/error.hpp>

@@ -39,7 +39,7 @@ class Buffer {
       : block_{detail::allocate_device(stream, detail::byte_count(count, sizeof(T)))} {}
 
   /// Takes `other` into the order of `stream`, after the work now queued on its old one. The contents are
-  /// copied, to a new address, only if the two contexts cannot share memory.
+  /// copied, to a new address, only if the two contexts cannot share memory or differ in allocator.
   Buffer(const Stream& stream, Buffer&& other) : block_{detail::hand_over(other.block_, stream)} {}
 
   [[nodiscard]] T* data() noexcept { return reinterpret_cast<T*>(block_.get()); }

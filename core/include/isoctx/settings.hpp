@@ -3,8 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <memory>
 
 namespace isoctx {
+
+class Allocator;
 
 /// How a host thread waits for the GPU.
 enum class Wait : std::uint8_t {
@@ -26,6 +29,8 @@ struct Settings {
   /// The multiprocessors that a `partitioned` context reserves, rounded up to the device's granule.
   unsigned multiprocessors = 8;
   Launches launches = Launches::any;
+  /// Where device memory comes from. Null means a stream-ordered pool of isoctx's own.
+  std::shared_ptr<Allocator> allocator{};
 };
 
 }  // namespace isoctx
