@@ -4,8 +4,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(ZLIB REQUIRED)
 
-# GCC 12 warns falsely about a literal plus a temporary std::string.
-add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+# GCC 12 warns falsely about a literal plus a temporary std::string. clang-tidy reads the same options.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-unknown-warning-option>")
 
 # A static library whose headers are included by their path from this folder.
 function(isoctx_tool_library target)

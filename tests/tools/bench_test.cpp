@@ -103,8 +103,8 @@ TEST_F(TimingOnGpu, TheShareOfALimitNamesTheResourceThatWouldTakeLongest) {
   Runner runner{bench};
   for (const auto& [work, name] : {std::pair{Work{1e9, 1, 1}, "memory"}, std::pair{Work{1, 1e9, 1}, "FP64"},
                                    std::pair{Work{1e9, 1e9, 1e11}, "link"}}) {
-    const auto score = runner.score({.measure = [&work = work](Bench& /*bench*/) {
-      return Outcome{.ours = {1}, .baseline = {1}, .correct = true, .work = work};
+    const auto score = runner.score({.measure = [&least = work](Bench& /*bench*/) {
+      return Outcome{.ours = {1}, .baseline = {1}, .correct = true, .work = least};
     }});
     EXPECT_EQ(score.limit, name) << score.note;
   }

@@ -40,20 +40,21 @@ TEST(MatrixMarket, ReadsACleanFileAndKeepsItsExplicitZeros) {
 
 TEST(MatrixMarket, UntidyFilesGiveTheSameMatrixAsACleanOne) {
   const std::string body = clean_file.substr(real_banner.size());
-  for (const std::string& text : std::vector<std::string>{
-           "%%MATRIXMARKET Matrix COORDINATE Real GENERAL\n" + body, clean_file.substr(1),
-           "\xEF\xBB\xBF" + clean_file, "\n \n" + clean_file + "\n\t\n",
-           "%%MatrixMarket matrix coordinate real general\r\n2 3 3\r\n1 1 150\r\n2 1 -0.25\r\n2 3 0\r\n",
-           "%%MatrixMarket matrix coordinate real general\r2 3 3\r1 1 150\r2 1 -0.25\r2 3 0\r",
-           real_banner + "\t2\t3\t3\n\n  1 \t1   150  \n\n2 1 -0.25\n2 3 0",
-           real_banner + "% Größe \xFF\n%" + std::string(1 << 20, 'x') + "\n" + body + "% end",
-           real_banner + "2 3 3 % sizes\n1 1 150%first\n% between\n2 1 -0.25\n2 3 0\n",
-           real_banner + "2\u00A03\u00A03\n\u00A01 1\u00A0 150\n2 1 -0.25\n2 3 0\n",
-           real_banner + "+2 3 3\n+1 01 +1.5D+02\n2 1 -.25d0\n2 3 0.\n",
-           real_banner + "2 3 3\n1.0e+00 1.0 1.5+002\n2 1 -25.0-002\n2 3 1e-999\n",
-           real_banner + "2 3 5\n2 3 1\n1 1 100\n2 1 -0.25\n1 1 50\n2 3 -1\n"}) {
-    EXPECT_EQ(parse(text).entries, clean_entries) << text.substr(0, 200);
-  }
+  const std::vector<std::string> untidy{
+      "%%MATRIXMARKET Matrix COORDINATE Real GENERAL\n" + body,
+      clean_file.substr(1),
+      "\xEF\xBB\xBF" + clean_file,
+      "\n \n" + clean_file + "\n\t\n",
+      "%%MatrixMarket matrix coordinate real general\r\n2 3 3\r\n1 1 150\r\n2 1 -0.25\r\n2 3 0\r\n",
+      "%%MatrixMarket matrix coordinate real general\r2 3 3\r1 1 150\r2 1 -0.25\r2 3 0\r",
+      real_banner + "\t2\t3\t3\n\n  1 \t1   150  \n\n2 1 -0.25\n2 3 0",
+      real_banner + "% Größe \xFF\n%" + std::string(1 << 20, 'x') + "\n" + body + "% end",
+      real_banner + "2 3 3 % sizes\n1 1 150%first\n% between\n2 1 -0.25\n2 3 0\n",
+      real_banner + "2\u00A03\u00A03\n\u00A01 1\u00A0 150\n2 1 -0.25\n2 3 0\n",
+      real_banner + "+2 3 3\n+1 01 +1.5D+02\n2 1 -.25d0\n2 3 0.\n",
+      real_banner + "2 3 3\n1.0e+00 1.0 1.5+002\n2 1 -25.0-002\n2 3 1e-999\n",
+      real_banner + "2 3 5\n2 3 1\n1 1 100\n2 1 -0.25\n1 1 50\n2 3 -1\n"};
+  for (const std::string& text : untidy) EXPECT_EQ(parse(text).entries, clean_entries) << text.substr(0, 200);
 }
 
 TEST(MatrixMarket, EitherTriangleGivesTheWholeMatrix) {

@@ -1,6 +1,7 @@
 #include "bench/runner.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <isoctx/context.hpp>
 #include <isoctx/cublas.hpp>
 #include <string_view>
@@ -112,7 +113,7 @@ tools::Score Runner::score(const Row& row) {
     const Outcome outcome = row.measure(bench_);
     const double ours = outcome.ours.median;
     const double baseline = outcome.baseline.median;
-    if (!(ours > 0 && baseline > 0)) throw Error{"a measurement is not above 0"};
+    if (!std::isgreater(ours, 0) || !std::isgreater(baseline, 0)) throw Error{"a measurement is not above 0"};
     const bool is_rate = row.unit == Unit::per_second;
     score.ours = ours;
     score.ours_spread = outcome.ours.spread;

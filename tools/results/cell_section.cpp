@@ -98,6 +98,18 @@ std::vector<Chart> charts_of(const Grid& grid, const std::string& item_name) {
   return {speed, memory};
 }
 
+Section workload_section(std::span<const Cell> cells_of_one_workload) {
+  const Grid grid{cells_of_one_workload};
+  const Cell& first = cells_of_one_workload.front();
+  Section section{.title = first.problem.empty() ? first.workload : first.workload + ": " + first.problem,
+                  .charts = charts_of(grid, first.item_name)};
+  if (grid.threads.back() != 0) section.columns.push_back({"threads", true});
+  section.columns.emplace_back();
+  for (const std::string& model : grid.models) section.columns.push_back({model, true});
+  for (std::size_t i = 0; i < grid.threads.size(); ++i) add_lines(section, grid.cells[i], grid.threads[i]);
+  return section;
+}
+
 }  // namespace
 
 std::string verdict(std::span<const Cell> rivals) {
@@ -118,16 +130,15 @@ std::string verdict(std::span<const Cell> rivals) {
                      right[1].model);
 }
 
-Section cell_section(std::span<const Cell> cells_of_one_workload) {
-  const Grid grid{cells_of_one_workload};
-  const Cell& first = cells_of_one_workload.front();
-  Section section{.title = first.problem.empty() ? first.workload : first.workload + ": " + first.problem,
-                  .charts = charts_of(grid, first.item_name)};
-  if (grid.threads.back() != 0) section.columns.push_back({"threads", true});
-  section.columns.emplace_back();
-  for (const std::string& model : grid.models) section.columns.push_back({model, true});
-  for (std::size_t i = 0; i < grid.threads.size(); ++i) add_lines(section, grid.cells[i], grid.threads[i]);
-  return section;
+std::vector<Section> cell_sections(std::span<const Cell> cells) {
+  std::vector<Section> sections;
+  for (const std::string& workload : axis(cells, &Cell::workload)) {
+    std::vector<Cell> own;
+    std::ranges::copy_if(cells, std::back_inserter(own),
+                         [&](const Cell& cell) { return cell.workload == workload; });
+    sections.push_back(workload_section(own));
+  }
+  return sections;
 }
 
 }  // namespace isoctx::tools

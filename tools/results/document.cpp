@@ -104,14 +104,8 @@ Section score_section(std::span<const Score> rows) {
 }
 
 Document lay_out(const Result& result) {
-  Document document{.facts = facts_of(result)};
-  if (result.audit) document.sections = audit_sections(*result.audit);
-  for (std::vector<Cell> cells = result.cells; !cells.empty();) {
-    const auto others = std::ranges::stable_partition(
-        cells, [workload = cells.front().workload](const Cell& cell) { return cell.workload == workload; });
-    document.sections.push_back(cell_section({cells.begin(), others.begin()}));
-    cells.erase(cells.begin(), others.begin());
-  }
+  Document document{facts_of(result),
+                    result.audit ? audit_sections(*result.audit) : cell_sections(result.cells)};
   if (!result.rows.empty()) document.sections.push_back(score_section(result.rows));
   return document;
 }

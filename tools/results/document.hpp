@@ -73,7 +73,8 @@ struct Document {
 // The parts of lay_out.
 
 [[nodiscard]] Facts facts_of(const Result& result);
-[[nodiscard]] Section cell_section(std::span<const Cell> cells_of_one_workload);
+/// One for each workload.
+[[nodiscard]] std::vector<Section> cell_sections(std::span<const Cell> cells);
 [[nodiscard]] Section score_section(std::span<const Score> rows);
 /// Which is the fastest right cell, or which ones noise does not tell apart.
 [[nodiscard]] std::string verdict(std::span<const Cell> rivals);
