@@ -1,5 +1,6 @@
 target_sources(isoctx_workloads PRIVATE
   src/blocked.cu
+  src/c_interface.cpp
   src/dispatch.cpp
   src/gather.cu
   src/lu.cpp

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <cstddef>
@@ -9,6 +10,7 @@
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/driver.hpp>
 #include <isoctx/detail/eager_lock.hpp>
+#include <isoctx/detail/striped.hpp>
 #include <isoctx/error.hpp>
 #include <isoctx/future.hpp>
 #include <isoctx/worker_pool.hpp>
@@ -59,11 +61,9 @@ class Batcher {
     boost::promise<Result> promise;
     auto future = promise.get_future();
     if (serving()) promise.set_wait_callback(std::function{[this](boost::promise<Result>& /*own*/) { drain(); }});
-    auto lock = admit();
-    if (!worker_called_) pool_.submit([this](Workspace& /*gpu*/) { work(); });
-    worker_called_ = true;
-    append(std::move(request), std::move(promise));
-    if (batches_.size() > 1 && !idle_.empty() && !serving()) serve_next(lock);  // The worker is behind.
+    accept({std::move(request), std::move(promise)});
+    if (!worker_called_ && !worker_called_.exchange(true)) call_worker();
+    if (waiting_ > options_.max_batch) help();
     return future;
   }
 
@@ -71,20 +71,19 @@ class Batcher {
   /// needs no other thread to wake up.
   Result call(Request request) {
     Reply reply;
-    auto lock = admit();
-    append(std::move(request), &reply);
-    const std::size_t batch = taken_ + batches_.size();
-    while (taken_ < batch) {
-      if (idle_.empty()) {
-        await(lock, [&] { return taken_ >= batch || stream_free_; });
-      } else {
-        serve_next(lock);
-      }
-      if (!lock && taken_ < batch) lock = detail::lock_eagerly(mutex_);
+    accept({std::move(request), &reply});
+    while (!reply.taken) {
+      await([&] { return reply.taken || stream_free_; });
+      if (!reply.taken) serve_next();
     }
-    await(lock, [&] { return reply.ready.load(); });
+    await([&] { return reply.ready.load(); });
     if (reply.error) std::rethrow_exception(reply.error);
     return std::move(*reply.result);
+  }
+
+  /// Serves a batch on the calling thread if a stream is free. For a submitter that sees the worker behind.
+  void help() {
+    if (stream_free_ && !serving()) serve_next();
   }
 
   /// Whether the caller is inside Serve, or in a continuation that a batch set off. It never waits for room.
@@ -99,9 +98,20 @@ class Batcher {
   struct Reply {
     std::optional<Result> result;
     std::exception_ptr error;
+    std::atomic<bool> taken = false;
     std::atomic<bool> ready = false;
   };
   using Recipient = std::variant<Reply*, boost::promise<Result>>;
+
+  struct Entry {
+    Request request;
+    Recipient recipient;
+  };
+
+  struct Inbox {
+    std::deque<Entry> entries;
+    std::atomic<bool> filled = false;  ///< Lets a server pass by without the lock.
+  };
 
   struct Batch {
     std::vector<Request> requests;
@@ -123,69 +133,104 @@ class Batcher {
     return options;
   }
 
-  /// The lock, once there is room for a request.
-  Lock admit() {
+  /// Queues a request, once there is room.
+  void accept(Entry&& entry) {
     std::ignore = detail::driver();  // Throws in the child of a fork, which has no worker.
-    auto lock = detail::lock_eagerly(mutex_);
-    changed_.wait(lock, [this] { return waiting_ < options_.queue_depth || serving(); });
-    return lock;
-  }
-
-  void append(Request&& request, Recipient&& recipient) {
-    if (batches_.empty() || batches_.back().requests.size() == options_.max_batch) batches_.emplace_back();
-    Batch& batch = batches_.back();
+    const auto has_room = [this](std::size_t waiting) { return waiting < options_.queue_depth || serving(); };
+    for (std::size_t seen = waiting_; !has_room(seen) || !waiting_.compare_exchange_weak(seen, seen + 1);) {
+      if (!has_room(seen)) sleep_until([&] { return has_room(seen = waiting_); });
+    }
     try {
-      batch.recipients.push_back(std::move(recipient));
-      batch.requests.push_back(std::move(request));
+      auto& inbox = inboxes_.own();
+      const Lock lock = detail::lock_eagerly(inbox.mutex);
+      inbox.entries.push_back(std::move(entry));
+      inbox.filled = true;
     } catch (...) {
-      batch.recipients.resize(batch.requests.size());
-      if (batch.requests.empty()) batches_.pop_back();
+      change([this] { --waiting_; });
       throw;
     }
-    ++waiting_;
   }
 
-  /// Waits for a condition on atomics, with the lock held or not, and leaves it released.
-  void await(Lock& lock, const std::predicate auto& condition) {
-    if (options_.settings.wait == Wait::sleep) {
-      if (!lock) lock = Lock{mutex_};
-      changed_.wait(lock, condition);
-    }
-    lock = {};
-    while (!condition()) std::this_thread::yield();
-  }
-
-  /// Serves batches until none waits, and returns the lock.
-  Lock drain() {
-    for (;;) {
-      auto lock = detail::lock_eagerly(mutex_);
-      changed_.wait(lock, [this] { return batches_.empty() || !idle_.empty(); });
-      if (batches_.empty()) return lock;
-      serve_next(lock);
-    }
+  void call_worker() noexcept {
+    bool called = false;
+    detail::clean_up("wake a Batcher's worker", [&] {
+      pool_.submit([this](Workspace& /*gpu*/) { work(); });
+      called = true;
+    });
+    if (!called) work();
   }
 
   void work() {
-    const Lock lock = drain();
-    worker_called_ = false;
+    do {
+      drain();
+      worker_called_ = false;
+    } while (waiting_ > 0 && !worker_called_.exchange(true));
   }
 
-  /// Serves the oldest batch on a free stream, and leaves the lock released.
-  void serve_next(Lock& lock) {
-    Batch batch = std::move(batches_.front());
-    batches_.pop_front();
-    Workspace gpu = std::move(idle_.back());
-    idle_.pop_back();
-    waiting_ -= batch.requests.size();
-    stream_free_ = !idle_.empty();
-    ++taken_;
-    lock = {};
+  /// Serves batches until no request waits.
+  void drain() {
+    while (waiting_ > 0) {
+      sleep_until([this] { return waiting_ == 0 || stream_free_; });
+      serve_next();
+    }
+  }
+
+  void sleep_until(const std::predicate auto& condition) {
+    Lock lock = detail::lock_eagerly(mutex_);
+    changed_.wait(lock, condition);
+  }
+
+  void await(const std::predicate auto& condition) {
+    if (options_.settings.wait == Wait::sleep) return sleep_until(condition);
+    while (!condition()) std::this_thread::yield();
+  }
+
+  void change(const std::invocable auto& edit) {
+    {
+      const Lock lock = detail::lock_eagerly(mutex_);
+      edit();
+    }
     changed_.notify_all();
+  }
+
+  /// Fills a batch from the inboxes, each of which comes first in turn. With the lock held.
+  void gather(Batch& batch) {
+    const std::size_t most = std::min(waiting_.load(), options_.max_batch);
+    batch.requests.reserve(most);
+    batch.recipients.reserve(most);
+    for (std::size_t visits = 0; visits < inboxes_.size && batch.requests.size() < most; ++visits) {
+      auto& inbox = inboxes_[next_inbox_++];
+      if (!inbox.filled) continue;
+      const Lock lock = detail::lock_eagerly(inbox.mutex);
+      for (; !inbox.entries.empty() && batch.requests.size() < most; inbox.entries.pop_front()) {
+        Entry& entry = inbox.entries.front();
+        batch.requests.push_back(std::move(entry.request));
+        batch.recipients.push_back(std::move(entry.recipient));
+        if (auto* reply = std::get_if<Reply*>(&batch.recipients.back())) (*reply)->taken = true;
+      }
+      inbox.filled = !inbox.entries.empty();
+    }
+  }
+
+  /// Serves a batch, unless another thread has taken the last stream or the last request.
+  void serve_next() {
+    Batch batch;
+    std::optional<Workspace> gpu;
+    change([&] {
+      if (idle_.empty()) return;
+      detail::clean_up("gather a batch", [&] { gather(batch); });
+      if (batch.requests.empty()) return;
+      waiting_ -= batch.requests.size();
+      gpu.emplace(std::move(idle_.back()));
+      idle_.pop_back();
+      stream_free_ = !idle_.empty();
+    });
+    if (!gpu) return std::this_thread::yield();
 
     const Batcher* outer = std::exchange(server, this);
-    run(batch, gpu);
+    run(batch, *gpu);
     change([&] {
-      idle_.push_back(std::move(gpu));
+      idle_.push_back(std::move(*gpu));
       stream_free_ = true;
     });
     batch.requests.clear();
@@ -195,14 +240,6 @@ class Batcher {
     }
     server = outer;
     if (options_.settings.wait == Wait::sleep) change([] {});  // Wakes the callers.
-  }
-
-  void change(const std::invocable auto& edit) {
-    {
-      const Lock lock = detail::lock_eagerly(mutex_);
-      edit();
-    }
-    changed_.notify_all();
   }
 
   void run(Batch& batch, Workspace& gpu) noexcept {
@@ -232,15 +269,15 @@ class Batcher {
 
   BatcherOptions options_;
   Serve serve_;
+  detail::Striped<Inbox> inboxes_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Batch> batches_;  // All but the last are full.
   std::vector<Workspace> idle_;
-  std::size_t waiting_ = 0;
-  bool worker_called_ = false;
-  // On a cache line of their own, since callers spin on them.
-  alignas(64) std::atomic<std::size_t> taken_ = 0;
-  std::atomic<bool> stream_free_ = true;
+  std::size_t next_inbox_ = 0;
+  // Every caller writes the first of these and reads the others, so they lie on different cache lines.
+  alignas(64) std::atomic<std::size_t> waiting_ = 0;  // Admitted, and perhaps not yet in an inbox.
+  alignas(64) std::atomic<bool> stream_free_ = true;
+  std::atomic<bool> worker_called_ = false;
   alignas(64) WorkerPool pool_;  // Last, so that it drains while the rest lives.
 };
 

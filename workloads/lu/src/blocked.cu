@@ -1,6 +1,6 @@
-// LU of matrices of any size, in Crout's order, a panel at a time. The products of a step are spread over the
-// whole device, so a few large systems keep it as busy as many do. No rows are exchanged: they are reached
-// through the permutation.
+// LU of matrices of any size, a panel at a time. No rows are exchanged: they are reached through the
+// permutation. Many systems go in Crout's order, which writes each tile once. A few would leave most of the
+// device idle that way, so they are eager: each panel updates all that remains. Both give the same bits.
 
 #include <algorithm>
 
@@ -10,34 +10,59 @@
 namespace isoctx::detail::lu {
 namespace {
 
+/// Up to this many tiles below a panel for each multiprocessor, updates are eager.
+constexpr int most_eager_tiles = 2;
+
 template <class T>
 bool fits_on_chip(const Device& device, int height) {
-  return panel_size(height) * sizeof(T) + sizeof(PanelHead<T>) <= device.shared_bytes_per_block;
-}
-
-template <Side Where, class T>
-void update(const Queue& queue, const Group& group, const T* a, const Factors<T>& factors, int first) {
-  const int tiles = ceil_div(group.order - first - (Where == Side::beside ? panel_width : 0), tile_length);
-  const Grid grid{.blocks = static_cast<unsigned>(group.count * tiles), .threads = product_threads};
-  launch(update_tiles<T, Where>, grid, queue, group, a, factors, first, tiles);
+  return height <= 2 * panel_max_threads &&
+         panel_size(height) * sizeof(T) + sizeof(PanelHead<T>) <= device.shared_bytes_per_block;
 }
 
 template <class T>
-void factor_all(const Queue& queue, const Group& group, const Arrays<T>& arrays, const Factors<T>& factors,
-                T* scratch) {
-  for (int first = 0; first < group.order; first += panel_width) {
-    update<Side::below>(queue, group, arrays.a, factors, first);
+struct Factorization {
+  const Queue& queue;
+  const Group& group;
+  Arrays<T> arrays;
+  Factors<T> factors;
+  T* scratch;
+
+  void run() const {
+    const bool eager = group.count * ceil_div(group.order, tile_length) <= (getenv("EAGER") ? atoi(getenv("EAGER")) : most_eager_tiles) * queue.device.multiprocessors;
+    for (int first = 0; first < group.order; first += panel_width) {
+      const int height = group.order - first;
+      update<Side::below>({.first = first,
+                           .applied = eager ? std::max(first - panel_width, 0) : 0,
+                           .fresh = !eager || first == 0,
+                           .tiles = ceil_div(height, tile_length)},
+                          eager ? ceil_div(height, panel_width) : 1);
+      factor(first);
+      if (height <= panel_width) break;
+      update<Side::beside>({.first = first,
+                            .applied = eager ? first : 0,
+                            .fresh = !eager,
+                            .tiles = ceil_div(height - panel_width, tile_length)},
+                           1);
+    }
+  }
+
+  template <Side Where>
+  void update(const Update& work, int panels) const {
+    const Grid grid{.blocks = {static_cast<unsigned>(group.count * work.tiles), static_cast<unsigned>(panels)},
+                    .threads = product_threads};
+    launch(update_tiles<T, Where>, grid, queue, group, arrays.a, factors, work);
+  }
+
+  void factor(int first) const {
     const int height = group.order - first;
     const bool on_chip = fits_on_chip<T>(queue.device, height);
     const Grid grid{
         .blocks = static_cast<unsigned>(group.count),
-        .threads = static_cast<unsigned>(std::min(round_up(height, warp_size), panel_max_threads)),
+        .threads = static_cast<unsigned>(std::min(ceil_div(height, 2 * warp_size), panel_max_warps) * warp_size),
         .shared_bytes = sizeof(PanelHead<T>) + (on_chip ? panel_size(height) * sizeof(T) : 0)};
-    launch(on_chip ? factor_panel<T, true> : factor_panel<T, false>, grid, queue, group, factors,
-           arrays.status, first, scratch);
-    if (height > panel_width) update<Side::beside>(queue, group, arrays.a, factors, first);
+    launch(on_chip ? factor_panel<T, true> : factor_panel<T, false>, grid, queue, group, factors, arrays.status, first, scratch);
   }
-}
+};
 
 }  // namespace
 
@@ -49,7 +74,7 @@ std::size_t Blocked<T>::scratch_size(const Device& device, int order) {
 template <LuScalar T>
 void Blocked<T>::factor(const Queue& queue, const Group& group, const Arrays<T>& arrays,
                         const Factors<T>& factors, T* scratch) {
-  factor_all(queue, group, on_device(arrays), on_device(factors), on_device(scratch));
+  Factorization<Scalar<T>>{queue, group, on_device(arrays), on_device(factors), on_device(scratch)}.run();
 }
 
 #define ISOCTX_INSTANTIATE(T) template struct Blocked<T>;

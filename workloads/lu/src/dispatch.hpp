@@ -19,7 +19,7 @@ struct Shelves {
     std::size_t rows;
   };
 
-  explicit Shelves(const Plan& plan);
+  Shelves(const Device& device, const Plan& plan);
 
   std::vector<Shelf> starts;
   Shelf sizes{};
@@ -28,7 +28,7 @@ struct Shelves {
 template <LuScalar T>
 struct Dispatch {
   /// How the factors of a group lie, from these addresses on.
-  [[nodiscard]] static Factors<T> factors_of(const Group& group, T* values, std::int32_t* rows);
+  [[nodiscard]] static Factors<T> factors_of(const Device& device, const Group& group, T* values, std::int32_t* rows);
 
   /// Keeps no factors.
   static void solve(Workspace& gpu, const Plan& plan, const Arrays<T>& arrays);

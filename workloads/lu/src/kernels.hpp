@@ -108,9 +108,9 @@ struct Factors {
 /// Systems that fit in the registers of one block. Factors are column-major.
 template <LuScalar T>
 struct Strips {
-  static constexpr int max_order = sizeof(T) <= 8 ? 128 : 96;
+  static int max_order(const Device& device);
 
-  /// Factors, and solves for the first right-hand side.
+  /// Stores the factors if there is a place for them. If not it solves, factoring anew for each right-hand side.
   static void run(const Queue& queue, const Group& group, const Arrays<T>& arrays, const Factors<T>& factors);
 };
 

@@ -80,7 +80,7 @@ LuError::LuError(LuStatus status)
 template <LuScalar T>
 LuFactors<T>::LuFactors(Workspace& gpu, LuBatch batch, DeviceSpan<const T> a) : batch_{std::move(batch)} {
   const T* matrices = checked(gpu, "a", a, batch_.a_size());
-  const auto sizes = Shelves<T>{batch_.plan()}.sizes;
+  const auto sizes = Shelves<T>{gpu.device(), batch_.plan()}.sizes;
   values_ = gpu.allocate<T>(sizes.values);
   rows_ = gpu.allocate<std::int32_t>(sizes.rows);
   status_ = gpu.allocate<LuStatus>(batch_.size());
@@ -111,8 +111,8 @@ void LuFactors<T>::solve(Workspace& gpu, std::span<const T> b, std::span<T> x) c
 template <LuScalar T>
 LuDecomposition<T> LuFactors<T>::download(Workspace& gpu, std::size_t system) const {
   const auto [group, number] = batch_.plan().find(system);
-  const auto start = Shelves<T>{batch_.plan()}.starts[group];
-  auto factors = Dispatch<T>::factors_of(batch_.plan().groups[group], nullptr, nullptr);
+  const auto start = Shelves<T>{gpu.device(), batch_.plan()}.starts[group];
+  auto factors = Dispatch<T>::factors_of(gpu.device(), batch_.plan().groups[group], nullptr, nullptr);
   auto slot = gpu.download(values_.span().subspan(start.values + number * factors.slot(), factors.slot()));
   factors.values = slot.data();
 

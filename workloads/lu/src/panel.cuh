@@ -1,16 +1,23 @@
 #pragma once
 
-// Factors a panel: 32 columns of the rows that have not been pivots yet. A block owns the panel, and a thread
-// its rows. It is transposed into shared memory, or into scratch memory if it is too tall for that. In
-// Crout's order a step only reads the earlier columns, so each element is written twice, not once for each
-// step.
+// Factors a panel: 32 columns of the rows that have not been pivots yet. A block owns the panel, which it
+// transposes into shared memory, or into scratch memory if it is too tall for that. A thread owns a pair of
+// rows, and holds a leaf of them, 8 columns, in registers, so a step needs one barrier and hardly any memory.
+// The later columns are updated once for each leaf.
 
 #include "warp.cuh"
 
 namespace isoctx::detail::lu {
 
 inline constexpr int panel_width = warp_size;
-inline constexpr int panel_max_threads = 512;
+inline constexpr int leaf_width = 8;
+inline constexpr int panel_max_warps = 16;
+inline constexpr int panel_max_threads = panel_max_warps * warp_size;
+
+template <class T>
+struct alignas(16) Leaf {
+  T at[leaf_width];
+};
 
 /// A panel's columns lie an odd distance apart, so that a row spreads over all banks.
 constexpr int panel_pitch(int height) { return height | 1; }
@@ -18,32 +25,27 @@ constexpr int panel_pitch(int height) { return height | 1; }
 /// The elements of T that hold a panel and the numbers of its rows.
 constexpr std::size_t panel_size(int height) { return std::size_t{panel_width + 1} * panel_pitch(height); }
 
-/// A candidate for the pivot.
-struct Candidate {
-  unsigned rank;  ///< 0 for none.
-  int row;
-
-  /// The warp's best. Ties go to the first row.
-  __device__ Candidate best() const {
-    const unsigned top = team_max(rank);
-    return {top, static_cast<int>(~team_max(rank == top ? ~row : 0))};
-  }
-};
-
 /// What a block shares besides its panel.
 template <class T>
 struct alignas(16) PanelHead {
-  T rows[panel_width][panel_width + 1];  ///< The finished pivot rows, of L and of U.
-  T inverse;                             ///< Of the last pivot.
-  Candidate candidates[panel_max_threads / warp_size];
+  /// Each warp's candidate for the pivot.
+  struct Bids {
+    Leaf<T> values[panel_max_warps];
+    int rows[panel_max_warps];
+    unsigned keys[panel_max_warps];
+  };
+
+  Bids bids[2];                ///< For even and odd steps, so that a step needs one barrier.
+  Leaf<T> upper[panel_width];  ///< The last leaf's rows of U, by column.
+  int pivots[panel_width];
 };
 
-template <class T>
+template <class T, bool OnChip>
 class Panel {
  public:
   __device__ Panel(T* memory, int height, PanelHead<T>& head)
-      : values_{memory, 1, panel_pitch(height)},
-        origins_{reinterpret_cast<int*>(&values_(0, panel_width))},
+      : values_{memory},
+        origins_{reinterpret_cast<int*>(memory + panel_width * panel_pitch(height))},
         height_{height},
         width_{min(height, panel_width)},
         head_{head} {}
@@ -51,7 +53,6 @@ class Panel {
   __device__ void load(Strided<T> columns, const std::int32_t* permutation) {
     for (int i = threadIdx.x; i < height_; i += blockDim.x) origins_[i] = permutation[i];
     __syncthreads();
-    constexpr int in_flight = 8;
     for (int first = warp() * in_flight; first < height_ && lane() < width_; first += warps() * in_flight) {
       T loaded[in_flight];
 #pragma unroll
@@ -65,85 +66,183 @@ class Panel {
   }
 
   __device__ void factor() {
-    for (int k = 0; k < width_; ++k) {
-      const Candidate best = finish_column(k).best();
-      if (lane() == 0) head_.candidates[warp()] = best;
+    for (left_ = 0; left_ < width_; left_ += leaf_width) {
+      read(threadIdx.x, held_);
+#pragma unroll
+      for (int k = 0; k < leaf_width; ++k) {
+        if (left_ + k < width_) eliminate(k);
+      }
+      write(held_);
       __syncthreads();
-      if (warp() == 0) finish_row(k, (lane() < warps() ? head_.candidates[lane()] : Candidate{}).best().row);
+      if (left_ + leaf_width >= width_) break;
+      if (threadIdx.x >= left_ + leaf_width && threadIdx.x < panel_width) finish_pivot_rows(threadIdx.x);
       __syncthreads();
+      each_pair([this](Pair& pair) { update_later_leaves(pair); });
     }
   }
 
-  __device__ void store(Strided<T> columns, std::int32_t* permutation) {
-    for (int i = threadIdx.x; i < height_; i += blockDim.x) permutation[i] = origins_[i];
-    const T inverse = head_.inverse;
-#pragma unroll 4
-    for (int i = warp(); i < height_ && lane() < width_; i += warps()) {
-      const T below = select(lane() == width_ - 1, at(i, lane()) * inverse, at(i, lane()));
-      columns(origins_[i], lane()) = i < width_ ? head_.rows[i][lane()] : below;
-    }
+  __device__ void store(Strided<T> columns) const {
+#pragma unroll 8
+    for (int i = warp(); i < height_ && lane() < width_; i += warps()) columns(origin(i), lane()) = at(i, lane());
+  }
+
+  /// Moves the pivots to the front of the permutation, and the rows that were there to their places. For one
+  /// warp.
+  __device__ void permute(std::int32_t* permutation) const {
+    const int pivot = lane() < width_ ? head_.pivots[lane()] : 0;
+    const unsigned vacated = __ballot_sync(all_lanes, pivot >= width_);
+    const unsigned displaced = __ballot_sync(all_lanes, lane() < width_ && origins_[lane()] >= 0);
+    if (lane() < width_) permutation[lane()] = origin(pivot);
+    if (pivot >= width_) permutation[pivot] = origin(__fns(displaced, 0, __popc(vacated << (31 - lane()))));
   }
 
   /// Notes the panel's first fault, unless an earlier panel had one. For one warp.
   __device__ void report(int first, LuStatus& status) const {
-    const LuFault fault = lane() < width_ ? fault_of(head_.rows[lane()][lane()]) : LuFault::none;
+    const LuFault fault = lane() < width_ ? fault_of(at(head_.pivots[lane()], lane())) : LuFault::none;
     const unsigned faulty = __ballot_sync(all_lanes, fault != LuFault::none);
     if (lane() != max(__ffs(faulty) - 1, 0) || (first > 0 && !status.ok())) return;
     status = faulty == 0 ? LuStatus{} : LuStatus{fault, first + lane()};
   }
 
  private:
+  static constexpr int in_flight = sizeof(T) < 16 ? 32 : 16;  // Loads that a thread starts at once.
+
+  struct Row {
+    Leaf<T> values;
+    int number;
+    bool waiting;  // To become a pivot.
+  };
+  using Pair = Row[2];
+
   static __device__ int lane() { return threadIdx.x % warp_size; }
   static __device__ int warp() { return threadIdx.x / warp_size; }
   static __device__ int warps() { return blockDim.x / warp_size; }
-  __device__ T& at(int row, int column) const { return values_.data[column * values_.column_stride + row]; }
+  __device__ T& at(int row, int column) const { return values_[column * panel_pitch(height_) + row]; }
+  __device__ int origin(int row) const { return max(origins_[row], ~origins_[row]); }
 
-  /// An element less the contributions of the first `steps` steps.
-  __device__ T reduced(int row, int column, int steps) const {
-    T value = at(row, column);
-#pragma unroll 8
-    for (int t = 0; t < steps; ++t) subtract_product(value, at(row, t), head_.rows[t][column]);
-    return value;
-  }
-
-  /// Scales column k - 1, brings column k up to date, and returns this thread's candidate from it.
-  __device__ Candidate finish_column(int k) {
-    Candidate best{};
-    for (int i = k + threadIdx.x; i < height_; i += blockDim.x) {
-      T value = reduced(i, k, k - 1);
-      if (k > 0) {
-        const T multiplier = at(i, k - 1) * head_.inverse;
-        at(i, k - 1) = multiplier;
-        subtract_product(value, multiplier, head_.rows[k - 1][k]);
+  __device__ __forceinline__ void read(int first, Pair& pair) const {
+#pragma unroll
+    for (Row& row : pair) {
+      row = {.number = first, .waiting = first < height_ && origins_[first] >= 0};
+#pragma unroll
+      for (int k = 0; k < leaf_width; ++k) {
+        if (first < height_) row.values.at[k] = at(first, left_ + k);
       }
-      at(i, k) = value;
-      if (rank(value) > best.rank) best = {rank(value), i};
-    }
-    return best;
-  }
-
-  /// Brings the pivot row up to date, in the head, and gives its place to row k. For one warp.
-  __device__ void finish_row(int k, int pivot_row) {
-    const int column = min(lane(), width_ - 1);
-    const T inverse = reciprocal(at(pivot_row, k));
-    const T finished = reduced(pivot_row, column, column > k ? k : 0);
-    const T displaced = at(k, column);
-    __syncwarp();
-    head_.rows[k][lane()] = finished;
-    if (lane() < width_) at(pivot_row, lane()) = displaced;
-    if (lane() == 0) {
-      head_.inverse = inverse;
-      const int origin = origins_[pivot_row];
-      origins_[pivot_row] = origins_[k];
-      origins_[k] = origin;
+      first += blockDim.x;
     }
   }
 
-  Strided<T> values_;
-  int* origins_;  // Where each of the panel's rows is in the matrix.
+  __device__ __forceinline__ void write(const Pair& pair) {
+#pragma unroll
+    for (const Row& row : pair) {
+      if (row.number >= height_) continue;
+      if (!row.waiting) origins_[row.number] = ~origin(row.number);
+#pragma unroll
+      for (int k = 0; k < leaf_width; ++k) at(row.number, left_ + k) = row.values.at[k];
+    }
+  }
+
+  /// Visits the thread's rows. Only a very tall panel has more than it holds, and those go through memory.
+  __device__ __forceinline__ void each_pair(auto visit) {
+    visit(held_);
+#pragma unroll 1
+    for (int first = threadIdx.x + 2 * blockDim.x; !OnChip && first < height_; first += 2 * blockDim.x) {
+      Pair pair;
+      read(first, pair);
+      visit(pair);
+      write(pair);
+    }
+  }
+
+  /// The lane with the greatest key. The low bits of the keys make way for its number.
+  static __device__ int best_lane(unsigned key) {
+    return ~team_max((key | (warp_size - 1)) ^ lane()) % warp_size;
+  }
+
+  __device__ __forceinline__ void bid(int k, typename PanelHead<T>::Bids& bids) {
+    unsigned key = 0;
+    Row best = held_[0];
+    each_pair([&](Pair& pair) {
+#pragma unroll
+      for (const Row& row : pair) {
+        const bool better = row.waiting && rank(row.values.at[k]) > key;
+        key = better ? rank(row.values.at[k]) : key;
+        best.number = better ? row.number : best.number;
+#pragma unroll
+        for (int j = k; j < leaf_width; ++j) best.values.at[j] = select(better, row.values.at[j], best.values.at[j]);
+      }
+    });
+    if (lane() != best_lane(key)) return;
+    bids.keys[warp()] = key;
+    bids.rows[warp()] = best.number;
+#pragma unroll
+    for (int j = k; j < leaf_width; ++j) bids.values[warp()].at[j] = best.values.at[j];
+  }
+
+  __device__ __forceinline__ void eliminate(int k) {
+    auto& bids = head_.bids[k % 2];
+    bid(k, bids);
+    __syncthreads();
+    const int winner = best_lane(lane() < warps() ? bids.keys[lane()] : 0);
+    const int pivot = bids.rows[winner];
+    const Leaf<T> above = bids.values[winner];
+    const T inverse = reciprocal(above.at[k]);
+    if (threadIdx.x == 0) head_.pivots[left_ + k] = pivot;
+    each_pair([&](Pair& pair) {
+#pragma unroll
+      for (Row& row : pair) {
+        row.waiting &= row.number != pivot;
+        const T multiplier = select(row.waiting, row.values.at[k] * inverse, T{});
+        row.values.at[k] = select(row.waiting, multiplier, row.values.at[k]);
+#pragma unroll
+        for (int j = k + 1; j < leaf_width; ++j) subtract_product(row.values.at[j], multiplier, above.at[j]);
+      }
+    });
+  }
+
+  /// Brings one later column of the leaf's pivot rows up to date.
+  __device__ void finish_pivot_rows(int column) {
+    Leaf<T> upper;
+#pragma unroll
+    for (int k = 0; k < leaf_width; ++k) {
+      const int pivot = head_.pivots[left_ + k];
+      upper.at[k] = at(pivot, column);
+#pragma unroll
+      for (int j = 0; j < k; ++j) subtract_product(upper.at[k], at(pivot, left_ + j), upper.at[j]);
+    }
+    head_.upper[column] = upper;
+#pragma unroll
+    for (int k = 0; k < leaf_width; ++k) at(head_.pivots[left_ + k], column) = upper.at[k];
+  }
+
+  __device__ __forceinline__ void update_later_leaves(const Pair& pair) {
+    constexpr int together = 4;
+    for (int first = left_ + leaf_width; first < width_; first += together) {
+      T values[together][2]{};
+      const auto each_value = [&](auto visit) {
+#pragma unroll
+        for (int i = 0; i < 2 * together; ++i) visit(values[i / 2][i % 2], pair[i % 2], first + i / 2);
+      };
+      each_value([&](T& value, const Row& row, int column) {
+        if (row.waiting) value = at(row.number, column);
+      });
+      each_value([&](T& value, const Row& row, int column) {
+#pragma unroll
+        for (int k = 0; k < leaf_width; ++k) subtract_product(value, row.values.at[k], head_.upper[column].at[k]);
+      });
+      each_value([&](T& value, const Row& row, int column) {
+        if (row.waiting) at(row.number, column) = value;
+      });
+    }
+  }
+
+  T* values_;
+  int* origins_;  // Where each of the panel's rows is in the matrix; complemented once it is a pivot.
   int height_;
   int width_;
   PanelHead<T>& head_;
+  int left_;  // The leaf's first column.
+  Pair held_;
 };
 
 /// Factors the panel whose top left corner is (first, first). Shared memory holds the head, and if OnChip the
@@ -160,11 +259,13 @@ __global__ void __launch_bounds__(panel_max_threads)
   const Strided<T> columns{&factors.matrix(blockIdx.x)(0, first), factors.pitch, 1};
   std::int32_t* permutation = factors.permutation(blockIdx.x) + first;
 
-  Panel<T> panel{memory, place.order - first, *head};
+  Panel<T, OnChip> panel{memory, place.order - first, *head};
   panel.load(columns, permutation);
   panel.factor();
-  panel.store(columns, permutation);
-  if (threadIdx.x < warp_size) panel.report(first, status[place.index]);
+  panel.store(columns);
+  if (threadIdx.x >= warp_size) return;
+  panel.permute(permutation);
+  panel.report(first, status[place.index]);
 }
 
 }  // namespace isoctx::detail::lu

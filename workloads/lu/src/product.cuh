@@ -108,19 +108,27 @@ __device__ void fetch(T (&block)[Rows][PaddedColumns], auto source) {
   }
 }
 
-/// Finishes the tiles on one side of the panel whose top left corner is (first, first). Each system has
-/// `tiles` blocks. The first step's blocks also start the permutation.
+/// One launch's work, next to the panel whose top left corner is (first, first).
+struct Update {
+  int first;
+  int applied;  ///< The columns of L that the tiles have had already.
+  bool fresh;   ///< The tiles are still in A alone.
+  int tiles;    ///< For each system.
+};
+
+/// Brings the tiles on one side of a panel up to date, and with more blocks in y also those below the later
+/// panels. The first launch also starts the permutation.
 template <class T, Side Where>
 __global__ void __launch_bounds__(product_threads, sizeof(T) <= 8 ? 5 : 3)
-    update_tiles(const __grid_constant__ Group group, const T* a, const Factors<T> factors, int first,
-                 int tiles) {
+    update_tiles(const __grid_constant__ Group group, const T* a, const Factors<T> factors, const Update update) {
+  const auto [first, applied, fresh, tiles] = update;
   using Operands = Slice<T, Where>;
   __shared__ Operands slices[2];
   __shared__ int origins[Operands::rows];
   const int member = blockIdx.x / tiles;
   const int along = blockIdx.x % tiles * tile_length;
   const int top = first + (Where == Side::below ? along : 0);
-  const int left = first + (Where == Side::below ? 0 : panel_width + along);
+  const int left = first + (Where == Side::below ? blockIdx.y * panel_width : panel_width + along);
   const Placement place = group[member];
   const int order = place.order;
   if (top >= order || left >= order) return;
@@ -131,7 +139,7 @@ __global__ void __launch_bounds__(product_threads, sizeof(T) <= 8 ? 5 : 3)
   if (threadIdx.x < Operands::rows) {
     const int row = top + threadIdx.x;
     const bool starting = Where == Side::below && first == 0;
-    if (starting && row < order) permutation[row] = row;
+    if (starting && row < order && left == 0) permutation[row] = row;
     origins[threadIdx.x] = starting ? min(row, order - 1) : permutation[min(row, order - 1)];
   }
   __syncthreads();
@@ -143,17 +151,17 @@ __global__ void __launch_bounds__(product_threads, sizeof(T) <= 8 ? 5 : 3)
           [&](int row, int column) { return &lu(permutation[k + row], min(left + column, last_packet)); });
     __pipeline_commit();
   };
-  if (first > 0) fetch_slice(0);
+  if (applied < first) fetch_slice(applied);
 
   Fragment<T, Where> sum;
-  const Strided<const T> matrix = place.matrix(a);
+  const Strided<const T> matrix = fresh ? place.matrix(a) : Strided<const T>{lu.data, factors.pitch, 1};
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
 #pragma unroll
     for (int j = 0; j < 4; ++j)
       sum.at[i][j] = matrix(origins[sum.row(i)], min(left + sum.column(j), order - 1));
   }
-  for (int k = 0; k < first; k += Operands::depth) {
+  for (int k = applied; k < first; k += Operands::depth) {
     __pipeline_wait_prior(0);
     __syncthreads();
     if (k + Operands::depth < first) fetch_slice(k + Operands::depth);
@@ -174,16 +182,13 @@ __global__ void __launch_bounds__(product_threads, sizeof(T) <= 8 ? 5 : 3)
     sum.divide(triangle);
   }
 
-  struct alignas(2 * sizeof(T) < 16 ? 2 * sizeof(T) : 16) Pair {
-    T first, second;
-  };
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
 #pragma unroll
     for (int j = 0; j < 4; j += 2) {
       if (top + sum.row(i) >= order || left + sum.column(j) >= order) continue;
       T& place_of_pair = lu(origins[sum.row(i)], left + sum.column(j));  // The pitch has room for both.
-      reinterpret_cast<Pair&>(place_of_pair) = {sum.at[i][j], sum.at[i][j + 1]};
+      reinterpret_cast<Packet<T, 2>&>(place_of_pair) = {sum.at[i][j], sum.at[i][j + 1]};
     }
   }
 }

@@ -40,10 +40,10 @@ Factors<Scalar<T>> on_device(const Factors<T>& factors) {
   return {on_device(factors.values), factors.rows, factors.order, factors.pitch, factors.layout};
 }
 
-/// As many elements as one load can fetch.
-template <class T>
-struct alignas(16) Packet {
-  static constexpr int size = 16 / sizeof(T);
+/// Elements that one load fetches: by default as many as it can.
+template <class T, int Size = 16 / sizeof(T)>
+struct alignas(Size * sizeof(T) < 16 ? Size * sizeof(T) : 16) Packet {
+  static constexpr int size = Size;
   T at[size];
 };
 

@@ -169,6 +169,11 @@ std::vector<LuStatus> Staging<T>::serve(Workspace& gpu, std::span<const Staged<T
   return status;
 }
 
+template <LuScalar T>
+bool Staging<T>::crowded() const noexcept {
+  return state_->arena.half_full();
+}
+
 LuShape infer_shape(std::size_t a_size, std::size_t b_size) {
   const auto order = static_cast<std::size_t>(std::llround(std::sqrt(a_size)));
   if (order * order != a_size) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "launch.cuh"
 #include "strip.cuh"
@@ -13,57 +14,65 @@ namespace {
 template <class T>
 constexpr auto tilings() {
   if constexpr (std::is_same_v<T, float>) {
-    return std::to_array<Tiling>({{4, 2, 4, 8},
-                                  {8, 4, 8, 8},
-                                  {16, 8, 16, 6},
-                                  {24, 8, 24, 4},
-                                  {32, 16, 32, 4},
-                                  {64, 32, 16, 6, 4},
-                                  {96, 32, 16, 4, 4},
-                                  {128, 32, 16, 2, 4}});
+    return std::to_array<Tiling>({{4, 2, 5, 64}, {8, 4, 9, 64}, {16, 8, 17, 80}, {24, 8, 25, 128}, {32, 16, 33, 128},
+                                  {64, 32, 24, 96, 4, 2}, {96, 32, 20, 128, 2, 2}, {128, 32, 20, 128, 2, 2}});
   } else if constexpr (std::is_same_v<T, double>) {
-    return std::to_array<Tiling>({{4, 2, 4, 8},
-                                  {8, 4, 8, 6},
-                                  {12, 4, 12, 4},
-                                  {16, 8, 16, 4},
-                                  {24, 8, 24, 2},
-                                  {32, 16, 32, 3},
-                                  {64, 32, 16, 4, 4},
-                                  {96, 32, 16, 2, 4},
-                                  {128, 32, 8, 1}});
+    return std::to_array<Tiling>({{4, 2, 5, 64}, {8, 4, 9, 80}, {16, 8, 17, 128}, {24, 8, 25, 255}, {32, 16, 33, 168},
+                                  {48, 16, 14, 128}, {64, 32, 18, 128, 2, 2}, {96, 32, 14, 128, 2, 2}, {128, 32, 12, 128, 2, 2}});
   } else if constexpr (std::is_same_v<T, std::complex<float>>) {
-    return std::to_array<Tiling>(
-        {{4, 2, 4, 8}, {8, 4, 8, 6}, {16, 8, 16, 4}, {32, 16, 8, 6}, {64, 32, 8, 3}, {128, 32, 8, 1}});
+    return std::to_array<Tiling>({{4, 2, 5, 64}, {8, 4, 9, 80}, {16, 8, 17, 128}, {32, 32, 33, 96}, {64, 32, 18, 128, 2, 2}, {128, 32, 12, 168, 2, 2}});
   } else {
-    return std::to_array<Tiling>(
-        {{4, 4, 4, 8}, {8, 8, 8, 6}, {16, 16, 16, 4}, {32, 32, 8, 6}, {64, 32, 8, 2}, {96, 32, 8, 1}});
+    return std::to_array<Tiling>({{4, 4, 5, 64}, {8, 8, 9, 80}, {16, 16, 17, 128}, {32, 32, 33, 168}, {64, 32, 10, 128, 2, 2}, {96, 32, 10, 168, 2, 2}});
   }
 }
 
 template <class T, std::size_t Index>
 struct Choice {
   static constexpr Tiling tiling = tilings<T>()[Index];
+  static constexpr std::size_t shared_bytes = sizeof(Commons<Scalar<T>, tiling>);
 };
 
-template <class T, std::size_t Index = 0>
-void run_first_that_fits(const Queue& queue, const Group& group, const Arrays<T>& arrays,
-                         const Factors<T>& factors) {
-  constexpr Tiling tile = Choice<T, Index>::tiling;
-  if constexpr (tile.order < Strips<T>::max_order) {
-    if (group.order > tile.order) return run_first_that_fits<T, Index + 1>(queue, group, arrays, factors);
-  }
-  const Grid grid{.blocks = static_cast<unsigned>(ceil_div(group.count, tile.teams())),
-                  .threads = static_cast<unsigned>(tile.warps(group.order) * warp_size)};
-  launch(solve_in_strips<Scalar<T>, Choice<T, Index>>, grid, queue, group, on_device(arrays),
-         on_device(factors));
+/// Calls `visit(choice)` for each in turn, until that returns false.
+template <class T>
+void each_choice(const auto& visit) {
+  [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    (visit(Choice<T, Index>{}) && ...);
+  }(std::make_index_sequence<tilings<T>().size()>{});
+}
+
+template <class T, class Chosen>
+void run_as(const Queue& queue, const Group& group, const Arrays<T>& arrays, const Factors<T>& factors) {
+  constexpr Tiling tile = Chosen::tiling;
+  const bool solving = factors.values == nullptr;
+  const Grid grid{.blocks = {static_cast<unsigned>(ceil_div(group.count, tile.teams())),
+                             static_cast<unsigned>(solving ? std::max(group.right_hand_sides, 1) : 1)},
+                  .threads = static_cast<unsigned>(tile.warps(group.order) * warp_size),
+                  .shared_bytes = Chosen::shared_bytes};
+  launch(solving ? eliminate_in_strips<Scalar<T>, Chosen, Goal::solution> : eliminate_in_strips<Scalar<T>, Chosen, Goal::factors>,
+         grid, queue, group, on_device(arrays), on_device(factors));
 }
 
 }  // namespace
 
 template <LuScalar T>
+int Strips<T>::max_order(const Device& device) {
+  int order = 0;
+  each_choice<T>([&]<class Next>(Next) {
+    if (Next::shared_bytes > device.shared_bytes_per_block) return false;
+    order = Next::tiling.order;
+    return true;
+  });
+  return order;
+}
+
+template <LuScalar T>
 void Strips<T>::run(const Queue& queue, const Group& group, const Arrays<T>& arrays,
                     const Factors<T>& factors) {
-  run_first_that_fits(queue, group, arrays, factors);
+  each_choice<T>([&]<class Next>(Next) {
+    if (group.order > Next::tiling.order) return true;
+    run_as<T, Next>(queue, group, arrays, factors);
+    return false;
+  });
 }
 
 #define ISOCTX_INSTANTIATE(T) template struct Strips<T>;

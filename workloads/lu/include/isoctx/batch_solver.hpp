@@ -42,7 +42,9 @@ class BatchSolver {
 
   /// Copies `a` and `b`, and returns. `x` must live until the future is ready, and may be `b`.
   Future<LuStatus> submit(const LuShape& shape, std::span<const T> a, std::span<const T> b, std::span<T> x) {
-    return batcher_.submit(stage(shape, a, b, x));
+    auto status = batcher_.submit(stage(shape, a, b, x));
+    if (staging_.crowded()) batcher_.help();
+    return status;
   }
   Future<LuStatus> submit(std::span<const T> a, std::span<const T> b, std::span<T> x) {
     return submit(detail::lu::infer_shape(a.size(), b.size()), a, b, x);

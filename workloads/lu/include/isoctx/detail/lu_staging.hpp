@@ -33,6 +33,9 @@ class Staging {
   /// Solves the systems, and returns when each one's x is written.
   [[nodiscard]] std::vector<LuStatus> serve(Workspace& gpu, std::span<const Staged<T>> systems);
 
+  /// Whether systems arrive faster than one thread serves them.
+  [[nodiscard]] bool crowded() const noexcept;
+
  private:
   struct State;
   std::unique_ptr<State> state_;
