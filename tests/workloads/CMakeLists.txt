@@ -1,0 +1,2 @@
+add_subdirectory(lu)
+add_subdirectory(sparse)

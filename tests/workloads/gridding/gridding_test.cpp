@@ -28,12 +28,6 @@ Buffer<Complex> poisoned(Workspace& gpu, std::size_t size) {
   return gpu.upload(Signal(size, std::numeric_limits<float>::quiet_NaN()));
 }
 
-Complex inner_product(const Signal& u, const Signal& v) {
-  std::complex<double> sum;
-  for (std::size_t i = 0; i < u.size(); ++i) sum += std::conj(u[i]) * v[i];
-  return Complex{sum};
-}
-
 /// Forward, adjoint and weighted adjoint, from COO and from the stored form.
 void expect_right_products(Workspace& gpu, const GriddingProblem& problem) {
   const Gridding gridding{problem.shape};
@@ -111,6 +105,12 @@ TEST_F(GriddingSmall, EntriesMayBeShuffledAndRepeated) {
   expect_right_products(gpu(), GriddingProblem{{.shape = {.height = 5, .width = 3, .samples = 50, .coils = 4},
                                                 .trajectory = Trajectory::random,
                                                 .shuffled = true}});
+}
+
+TEST_F(GriddingSmall, OneCellMayHaveThousandsOfEntries) {
+  expect_right_products(
+      gpu(),
+      GriddingProblem{{.shape = {.height = 1, .width = 2, .samples = 128, .coils = 2}, .kernel_width = 6}});
 }
 
 TEST_F(GriddingSmall, FramesMayDifferInLengthOrBeEmpty) {
@@ -220,20 +220,24 @@ TEST_P(GriddingModels, EveryStepIsRight) {
   expect_right_transforms(gpu(), odd.shape, odd.frames);
 }
 
-TEST_P(GriddingModels, TheWayBackIsTheAdjointOfTheWayThereOnHostData) {
+TEST_P(GriddingModels, EveryStepIsRightOnHostData) {
   const GriddingProblem problem{odd};
   const Gridding gridding{odd.shape};
+  const HostCoo coo = problem.matrices();
   const Signal maps = random_signal(odd.shape.cells() * odd.shape.coils, 1);
-  const Signal images = random_signal(odd.frames * odd.shape.cells(), 2);
+  Signal images = random_signal(odd.frames * odd.shape.cells(), 2);
   Signal grids(odd.frames * maps.size());
-  Signal there(problem.samples.size());
-  Signal back(images.size());
+  Signal samples(problem.samples.size());
   gridding.to_grids(gpu(), images, grids, maps);
-  gridding.forward(gpu(), problem.matrices(), grids, there);
-  gridding.adjoint(gpu(), problem.matrices(), problem.samples, grids);
-  gridding.to_images(gpu(), grids, back, maps);
-  const Complex expected = inner_product(there, problem.samples);
-  EXPECT_LT(std::abs(inner_product(images, back) - expected), 1e-4 * std::abs(expected));
+  EXPECT_LT(relative_error(grids, problems::reference_to_grids(odd.shape, images, maps)), gridding_tolerance);
+  gridding.forward(gpu(), coo, grids, samples);
+  EXPECT_LT(relative_error(samples, problems::reference_forward(odd.shape, coo, grids)), gridding_tolerance);
+  gridding.adjoint(gpu(), coo, samples, grids, problem.weights);
+  EXPECT_LT(relative_error(grids, problems::reference_adjoint(odd.shape, coo, samples, problem.weights)),
+            gridding_tolerance);
+  gridding.to_images(gpu(), grids, images, maps);
+  EXPECT_LT(relative_error(images, problems::reference_to_images(odd.shape, grids, maps)),
+            gridding_tolerance);
 }
 
 TEST_P(GriddingModels, WorkersShareAStoredFormThroughReadOnly) {

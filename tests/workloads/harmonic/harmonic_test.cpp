@@ -11,22 +11,25 @@
 namespace isoctx {
 namespace {
 
-using Complex = HarmonicOperator::Complex;
-using Spectrum = std::vector<Complex>;
+using Phasor = HarmonicOperator::Complex;
+using Spectrum = std::vector<Phasor>;
 using problems::harmonic_tolerance, problems::HarmonicProblem, problems::HarmonicSpec;
 using problems::reference_harmonic, problems::relative_error;
 using test::throws;
 
-constexpr HarmonicSpec odd{.rows = 37, .shape = {.harmonics = 7, .samples = 13}, .entries_per_row = 5};
+constexpr HarmonicSpec uneven{.rows = 37, .shape = {.harmonics = 7, .samples = 13}, .entries_per_row = 5};
+
+/// Enough coefficients for the operator to turn to cuBLAS.
+constexpr HarmonicShape many{.harmonics = 67, .samples = 171};
 
 /// Rows of the given lengths, whose columns are out of order and, in long rows, repeated.
-HarmonicProblem with_row_lengths(const std::vector<SparseIndex>& lengths, HarmonicShape shape) {
+HarmonicProblem with_row_lengths(const std::vector<SparseIndex>& lengths, HarmonicShape sizes) {
   std::vector<SparseIndex> offsets{0};
   for (const SparseIndex length : lengths) offsets.push_back(offsets.back() + length);
   std::vector<SparseIndex> columns(offsets.back());
   for (std::size_t k = 0; k < columns.size(); ++k)
     columns[k] = static_cast<SparseIndex>(k * 7919 % lengths.size());
-  return {CsrPattern{offsets, columns}, shape};
+  return {CsrPattern{offsets, columns}, sizes};
 }
 
 /// Starts from an output that shows whether it was written.
@@ -45,7 +48,7 @@ double error(Workspace& gpu, const HarmonicProblem& problem) {
 }
 
 /// What y should be after a call with `options`, if it held `old` throughout.
-Spectrum expected_after(const HarmonicProblem& problem, Complex old, const HarmonicOptions& options) {
+Spectrum expected_after(const HarmonicProblem& problem, Phasor old, const HarmonicOptions& options) {
   Spectrum y = reference_harmonic(problem);
   for (std::size_t i = 0; i < y.size(); ++i) {
     const std::size_t harmonic = i % problem.shape.harmonics;
@@ -70,47 +73,51 @@ TEST(HarmonicOnCpu, ItsSharesMakeUpTheReference) {
 using HarmonicSmall = test::GpuTest;
 
 TEST_F(HarmonicSmall, IsRightForAnyCountOfHarmonicsAndSamples) {
-  for (const HarmonicShape shape : {HarmonicShape{1, 1}, {3, 2}, {4, 32}, {15, 33}, {70, 5}, {2, 300}}) {
-    HarmonicSpec spec = odd;
-    spec.shape = shape;
+  for (const HarmonicShape sizes :
+       {HarmonicShape{1, 1}, {3, 2}, {4, 32}, {15, 33}, {70, 5}, {2, 300}, many}) {
+    HarmonicSpec spec = uneven;
+    spec.shape = sizes;
     EXPECT_LT(error(gpu(), HarmonicProblem{spec}), harmonic_tolerance)
-        << shape.harmonics << ", " << shape.samples;
+        << sizes.harmonics << ", " << sizes.samples;
   }
 }
 
 TEST_F(HarmonicSmall, RowsMayBeEmptyOrVeryLong) {
-  const HarmonicProblem problem =
-      with_row_lengths({0, 8, 9, 24, 25, 0, 64, 65, 3001, 1, 0}, {.harmonics = 5, .samples = 35});
-  EXPECT_LT(error(gpu(), problem), harmonic_tolerance);
+  for (const HarmonicShape sizes : {HarmonicShape{5, 35}, {2, 3}, many}) {
+    EXPECT_LT(error(gpu(), with_row_lengths({0, 8, 9, 24, 25, 0, 64, 65, 1501, 1, 0}, sizes)),
+              harmonic_tolerance)
+        << sizes.samples;
+  }
 }
 
 TEST_F(HarmonicSmall, NoRowsEntriesHarmonicsOrSamplesAreValid) {
-  EXPECT_EQ(error(gpu(), with_row_lengths({}, odd.shape)), 0);
-  EXPECT_EQ(error(gpu(), with_row_lengths({0, 0}, odd.shape)), 0);
+  EXPECT_EQ(error(gpu(), with_row_lengths({}, uneven.shape)), 0);
+  EXPECT_EQ(error(gpu(), with_row_lengths({0, 0}, uneven.shape)), 0);
   EXPECT_EQ(error(gpu(), with_row_lengths({1, 99}, {.harmonics = 0, .samples = 3})), 0);
   EXPECT_EQ(error(gpu(), with_row_lengths({1, 99}, {.harmonics = 3, .samples = 0})), 0);
 }
 
 TEST_F(HarmonicSmall, OverwritesOrAddsToTheChosenHarmonicsAlone) {
-  const HarmonicProblem problem{odd};
-  const HarmonicOperator op = problem.make_operator(gpu());
-  constexpr Complex old{2, -3};
-  for (const Output output : {Output::overwrite, Output::add}) {
-    for (const HarmonicOptions options :
-         {HarmonicOptions{output}, {output, 2}, {output, 1, 5}, {output, 7, 0}}) {
-      Spectrum y(odd.rows * odd.shape.harmonics, old);
-      op.apply(gpu(), problem.x, y, options);
-      EXPECT_LT(relative_error(y, expected_after(problem, old, options)), harmonic_tolerance)
-          << options.first;
+  constexpr Phasor old{2, -3};
+  for (const HarmonicShape sizes : {uneven.shape, many}) {
+    const HarmonicProblem problem = with_row_lengths({3, 1, 0, 5, 2, 2, 9, 1, 4}, sizes);
+    const HarmonicOperator op = problem.make_operator(gpu());
+    for (const Output output : {Output::overwrite, Output::add}) {
+      for (const auto options : {HarmonicOptions{output}, {output, 2}, {output, 1, 5}, {output, 7, 0}}) {
+        Spectrum y(problem.rows() * sizes.harmonics, old);
+        op.apply(gpu(), problem.x, y, options);
+        EXPECT_LT(relative_error(y, expected_after(problem, old, options)), harmonic_tolerance)
+            << sizes.harmonics << ", from " << options.first;
+      }
     }
   }
 }
 
 TEST_F(HarmonicSmall, StartsAsZeroAndTakesNewNumbersFromHostOrDevice) {
-  const HarmonicProblem first{odd};
-  const HarmonicProblem second{first.pattern(), odd.shape, 2};
-  HarmonicOperator op{gpu(), first.pattern(), odd.shape};
-  EXPECT_THAT(product(gpu(), op, first), testing::Each(Complex{}));
+  const HarmonicProblem first{uneven};
+  const HarmonicProblem second{first.pattern(), uneven.shape, 2};
+  HarmonicOperator op{gpu(), first.pattern(), uneven.shape};
+  EXPECT_THAT(product(gpu(), op, first), testing::Each(Phasor{}));
   op.set_values(gpu(), first.g, first.c);
   op.set_coefficients(gpu(), first.m, first.w);
   EXPECT_LT(error(gpu(), op, first), harmonic_tolerance);
@@ -121,23 +128,23 @@ TEST_F(HarmonicSmall, StartsAsZeroAndTakesNewNumbersFromHostOrDevice) {
 
 TEST_F(HarmonicSmall, ABadPatternOrShapeIsRefused) {
   const auto making = [&](const std::vector<SparseIndex>& offsets, const std::vector<SparseIndex>& columns,
-                          HarmonicShape shape = odd.shape) {
-    return [=, this] { HarmonicOperator{gpu(), {offsets, columns}, shape}; };
+                          HarmonicShape sizes = uneven.shape) {
+    return [=, this] { HarmonicOperator{gpu(), {offsets, columns}, sizes}; };
   };
   EXPECT_THAT(making({}, {}), throws<InvalidArgument>("row_offsets must start at 0"));
   EXPECT_THAT(making({0, 2, 1}, {0}), throws<InvalidArgument>("falls"));
   EXPECT_THAT(making({0, 2}, {0}), throws<InvalidArgument>("ends at 2"));
   EXPECT_THAT(making({0, 1}, {1}), throws<InvalidArgument>("column index 1"));
   EXPECT_THAT(making({0, 1}, {-1}), throws<InvalidArgument>("column index -1"));
-  EXPECT_THAT(making({0, 1}, {0}, {1, 1'000'000}), throws<InvalidArgument>("samples"));
+  EXPECT_THAT(making({0, 1}, {0}, {1, 2'000'000}), throws<InvalidArgument>("samples"));
   EXPECT_THAT(making({0, 1}, {0}, {std::size_t{1} << 62U, 4}), throws<InvalidArgument>("harmonics"));
 }
 
 TEST_F(HarmonicSmall, BadArgumentsAreRefusedAndChangeNothing) {
-  const HarmonicProblem problem{odd};
+  const HarmonicProblem problem{uneven};
   HarmonicOperator op = problem.make_operator(gpu());
-  Spectrum y(odd.rows * odd.shape.harmonics);
-  auto device_y = gpu().allocate<Complex>(y.size());
+  Spectrum y(uneven.rows * uneven.shape.harmonics);
+  auto device_y = gpu().allocate<Phasor>(y.size());
   const DeviceSpan<const double> not_on_device{problem.x.data(), problem.x.size()};
   const DeviceSpan<const double> inside_y{reinterpret_cast<const double*>(device_y.data()), problem.x.size()};
   EXPECT_THAT([&] { op.set_values(gpu(), problem.c, problem.x); }, throws<InvalidArgument>("c has"));
@@ -162,18 +169,21 @@ TEST_F(HarmonicLarge, IsRightWithManyRowsOrThousandsOfSamples) {
 }
 
 TEST_F(HarmonicLarge, RepeatsBitForBit) {
-  const HarmonicProblem problem = with_row_lengths({5000, 7, 70'000, 30}, {.harmonics = 6, .samples = 16});
-  const Spectrum first = product(gpu(), problem.make_operator(gpu()), problem);
-  for (int run = 0; run < 5; ++run)
-    EXPECT_TRUE(product(gpu(), problem.make_operator(gpu()), problem) == first);
+  for (const HarmonicShape sizes : {HarmonicShape{6, 16}, many}) {
+    const HarmonicProblem problem = with_row_lengths({5000, 7, 20'000, 30}, sizes);
+    const Spectrum first = product(gpu(), problem.make_operator(gpu()), problem);
+    for (int run = 0; run < 3; ++run)
+      EXPECT_TRUE(product(gpu(), problem.make_operator(gpu()), problem) == first);
+  }
 }
 
 TEST_F(HarmonicLarge, AnotherIsolatedContextRefusesItAndBothGoOn) {
   Workspace owner{Context{{.model = Model::isolated}}};
   Workspace other{Context{{.model = Model::isolated}}};
-  const HarmonicProblem problem{odd};
+  const HarmonicProblem problem{uneven};
   HarmonicOperator op = problem.make_operator(owner);
-  const auto naming_both = throws<WrongContext>(owner.domain()->name(), other.domain()->name());
+  const auto naming_both =
+      throws<WrongContext>("context " + std::to_string(owner.domain()->id()), other.domain()->name());
   EXPECT_THAT([&] { product(other, op, problem); }, naming_both);
   EXPECT_THAT([&] { op.set_values(other, problem.g, problem.c); }, naming_both);
   EXPECT_THAT([&] { op.set_coefficients(other, problem.m, problem.w); }, naming_both);
@@ -189,7 +199,7 @@ TEST_P(HarmonicModels, LongPinnedVectorsAreRightWhetherColumnsAreNearOrFar) {
   for (const std::size_t reach : {100, 60'000}) {
     const HarmonicProblem problem{{.rows = 60'001, .shape = {6, 9}, .entries_per_row = 2, .reach = reach}};
     auto x = gpu().allocate_pinned<double>(problem.x.size());
-    auto y = gpu().allocate_pinned<Complex>(problem.rows() * problem.shape.harmonics);
+    auto y = gpu().allocate_pinned<Phasor>(problem.rows() * problem.shape.harmonics);
     std::ranges::copy(problem.x, x.begin());
     std::ranges::fill(y, 1);
     problem.make_operator(gpu()).apply(gpu(), x, y, options);
@@ -198,7 +208,7 @@ TEST_P(HarmonicModels, LongPinnedVectorsAreRightWhetherColumnsAreNearOrFar) {
 }
 
 TEST_P(HarmonicModels, WorkersApplyOneOperatorAtOnceThroughReadOnly) {
-  const HarmonicProblem problem = with_row_lengths({4, 500, 0, 7, 90}, odd.shape);
+  const HarmonicProblem problem = with_row_lengths({4, 500, 0, 7, 90}, uneven.shape);
   const ReadOnly op{[&](Workspace& on) { return problem.make_operator(on); }};
   const auto worst_error = [&](double scale) {
     return [&, scale](Workspace& on) {

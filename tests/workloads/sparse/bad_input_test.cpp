@@ -114,8 +114,9 @@ TEST_F(SparseIsolated, AnotherContextRefusesAStoredFormAndBothGoOn) {
   Workspace owner{Context{{.model = Model::isolated}}};
   Workspace other{Context{{.model = Model::isolated}}};
   const StoredMatrices stored{owner, gridding.shape().matrix(), coo()};
-  EXPECT_THAT([&] { forward(other, stored); },
-              throws<WrongContext>(owner.domain()->name(), other.domain()->name()));
+  EXPECT_THAT(
+      [&] { forward(other, stored); },
+      throws<WrongContext>("context " + std::to_string(owner.domain()->id()), other.domain()->name()));
   EXPECT_THAT(forward(owner, stored), ElementsAre(1.0F, 6.0F));
   EXPECT_THAT(forward(other, coo()), ElementsAre(1.0F, 6.0F));
 }

@@ -58,7 +58,7 @@ Outcome run_pipeline(Workspace& gpu, const GriddingProblem& problem, std::span<c
       });
       pipeline.finish();
     };
-    return time_on_host({.run = run, .effort = effort}).scaled(per_frame);
+    return time_on_host({.run = run, .effort = {.min_runs = 9}}).scaled(per_frame);
   };
   Buffer<Complex> images;
   Outcome outcome{.ours = time(gpu, images)};

@@ -3,6 +3,7 @@
 #include <isoctx/gridding.hpp>
 
 #include "bench/gridding/rows.hpp"
+
 #include "bench/gridding/vendor_spmm.hpp"
 #include "problems/error.hpp"
 
@@ -59,6 +60,23 @@ bool last_frame_is_right(Workspace& gpu, const GriddingProblem& problem, Directi
          problems::gridding_tolerance;
 }
 
+/// The conversion and the product, also as a graph where cuSPARSE allows it.
+BestForm time_vendor(Workspace& gpu, Spmm& product, const SpmmForm& form, const Effort& effort) {
+  const auto run = [&] {
+    product.convert();
+    product.multiply();
+  };
+  const Timed timed{.run = run, .effort = effort};
+  try {
+    // cusparseCsr2cscEx2 lets itself be captured, but its replay faults.
+    if (form.format != SpmmForm::transposed_csr) return time_stream_or_graph(gpu, timed);
+  } catch (const CudaError& error) {
+    if (error.status() != cudaErrorStreamCaptureInvalidated) throw;
+    std::ignore = cudaGetLastError();
+  }
+  return {time_on_device(gpu, timed), "stream"};
+}
+
 /// For a frame: its entries and samples, and all of its grid if that is written, or else the cells in use.
 double least_bytes(const GriddingProblem& problem, Direction direction) {
   const HostCoo matrix = problem.frame(0).matrix;
@@ -89,11 +107,7 @@ Outcome measure_product(Workspace& gpu, const problems::GriddingSpec& spec, Dire
   auto vendor_input = rearranged(gpu, input, matrices, form, false);
   auto vendor_output = gpu.allocate<Complex>(output.size());
   Spmm product{gpu, matrices, form, vendor_input.data(), vendor_output.data()};
-  const auto vendor = [&] {
-    product.convert();
-    product.multiply();
-  };
-  const BestForm baseline = time_stream_or_graph(gpu, {.run = vendor, .effort = effort});
+  const BestForm baseline = time_vendor(gpu, product, form, effort);
 
   const Gridding gridding{spec.shape};
   IndexCheck indices{gpu};
@@ -101,6 +115,7 @@ Outcome measure_product(Workspace& gpu, const problems::GriddingSpec& spec, Dire
   const auto run = [&] {
     adjoint ? gridding.adjoint(gpu, coo, input, output) : gridding.forward(gpu, coo, input, output);
   };
+
   gpu.zero(output);
   const BestForm ours = time_stream_or_graph(gpu, {.run = run, .effort = effort});
   indices.finish(gpu);

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "bench/gridding/rows.hpp"
+
 #include "bench/gridding/vendor_spmm.hpp"
 #include "problems/error.hpp"
 
@@ -51,8 +52,8 @@ class Solver {
       add(-step, q_, r_);
       const float before = std::exchange(residual, dot(r_, r_));
       const float kept = residual / before;
-      check(cublasSgeam(blas, CUBLAS_OP_N, CUBLAS_OP_N, size, 1, &kept, parts(p_), size, &one.x, parts(r_),
-                        size, parts(p_), size));
+      check(cublasSscal(blas, size, &kept, parts(p_), 1));
+      add(1, r_, p_);
     }
   }
 
@@ -229,9 +230,6 @@ Outcome measure_sense(Workspace& gpu, const problems::GriddingSpec& spec) {
   for (const auto order : {CUSPARSE_ORDER_ROW, CUSPARSE_ORDER_COL}) {
     const std::string forms = vendor.tune(order);
     const Measurement seconds = solver.time(std::ref(vendor));
-    if (getenv("FORMS"))
-      fmt::print("  sense {} {} err {}\n", forms, seconds.median,
-                 problems::relative_error(solver.solution(), solution));
     // Rounding differences grow from one iteration to the next.
     outcome.correct = outcome.correct && problems::relative_error(solver.solution(), solution) < 1e-3 &&
                       is_right(std::ref(vendor));

@@ -164,10 +164,8 @@ SpmmForm fastest_form(Workspace& gpu, VendorMatrices& matrices, std::span<const 
         product.multiply();
       };
       const double seconds = time_on_device(gpu, {.run = run, .effort = trial}).median;
-      if (getenv("FORMS")) fmt::print("  {} {:.2f}\n", form.label(), seconds * 1e6 / double(matrices.frames));
       if (seconds < least) least = seconds, fastest = form;
     } catch (const CudaError& error) {
-      if (getenv("FORMS")) fmt::print("  {} {}\n", form.label(), error.what());
       if (error.status() != CUSPARSE_STATUS_NOT_SUPPORTED) throw;
     }
   }

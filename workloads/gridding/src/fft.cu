@@ -13,13 +13,14 @@
 #include "fft_kernels.hpp"
 #include "launch.cuh"
 #include "small_dft.cuh"
-#include "tune.hpp"
 
 namespace isoctx::detail {
 namespace {
 
 struct Tuning {
   static constexpr std::uint32_t threads = 256;          // At most.
+  static constexpr std::uint32_t blocks = 4;             // On a multiprocessor.
+  static constexpr std::uint32_t first_radix = 8;        // The least with enough loads in flight.
   static constexpr std::uint32_t lines = 16;             // Of a block, at most: 128 bytes side by side.
   static constexpr std::size_t shared_bytes = 72 << 10;  // Beyond this a block takes fewer lines.
   /// Those with a butterfly in registers, best first. Any other factor gets a stage of plain sums.
@@ -157,8 +158,7 @@ __device__ void combine(const float2* terms, std::uint32_t length, std::uint32_t
   }
 }
 
-template <int Blocks>
-__global__ void __launch_bounds__(Tuning::threads, Blocks)
+__global__ void __launch_bounds__(Tuning::threads, Tuning::blocks)
     fft_pass(const __grid_constant__ FftPass pass, const __grid_constant__ Plan plan) {
   extern __shared__ float2 roots[];  // Then the one or two buffers between which the stages alternate.
   for (std::uint32_t k = threadIdx.y * blockDim.x + threadIdx.x; k < pass.length;
@@ -193,7 +193,8 @@ Plan factorize(std::uint32_t length, std::integer_sequence<int, Radix...>) {
   };
   (take(Radix), ...);
   if (plan.stages == 0) plan.radices[plan.stages++] = 1;  // Only butterflies can load.
-  if (tune("REV", 0)) std::reverse(plan.radices, plan.radices + plan.stages);
+  // The first stage waits for memory, so it gets the radix that keeps more threads busy.
+  if (plan.radices[1] >= Tuning::first_radix) std::swap(plan.radices[0], plan.radices[1]);
   for (std::uint32_t prime = 2; length > 1; ++prime) take(prime);
   return plan;
 }
@@ -212,18 +213,16 @@ void transform(const Queue& queue, const FftPass& pass) {
     return (1 + buffers * lines) * pass.length * sizeof(float2);
   };
 
-  std::uint32_t lines = std::min<std::uint32_t>(pass.inner, tune("LINES", Tuning::lines));
+  std::uint32_t lines = std::min(pass.inner, std::uint32_t{Tuning::lines});
   while (lines > 1 &&
          shared_bytes(lines) > std::min(Tuning::shared_bytes, queue.device.shared_bytes_per_block)) {
     lines /= 2;
   }
   plan.tiles = combines ? 1 : cuda::ceil_div(pass.inner, lines);
-  const std::uint32_t butterflies =
-      cuda::ceil_div(pass.length, std::min<std::uint32_t>(plan.radices[plan.stages - 1], tune("PER", 10)));
-  const int v = tune("FFT", 4);
-  launch(v == 4 ? fft_pass<4> : fft_pass<3>,
+  const std::uint32_t butterflies = pass.length / *std::min_element(plan.radices, plan.radices + plan.stages);
+  launch(fft_pass,
          {.blocks = static_cast<unsigned>(pass.outer * plan.tiles),
-          .threads = {lines, std::min<std::uint32_t>(butterflies, tune("FTHREADS", Tuning::threads) / lines)},
+          .threads = {lines, std::min(butterflies, Tuning::threads / lines)},
           .shared_bytes = shared_bytes(lines)},
          queue, pass, plan);
 }

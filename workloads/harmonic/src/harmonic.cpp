@@ -1,13 +1,14 @@
 #include <algorithm>
+
 #include <isoctx/error.hpp>
 #include <isoctx/harmonic.hpp>
 #include <vector>
 
 #include "arguments.hpp"
+#include "gemm.hpp"
 #include "harmonic_kernels.hpp"
 #include "row_plan.hpp"
 #include "side_stream.hpp"
-#include "tune.hpp"
 
 namespace isoctx {
 namespace {
@@ -19,7 +20,14 @@ using detail::Band;
 constexpr std::size_t band_bytes = std::size_t{3} << 20U;  // Of both, at least.
 constexpr std::size_t max_bands = 32;
 
-constexpr std::size_t max_harmonics = std::size_t{1} << 24U;
+constexpr std::size_t max_extent = 1'000'000;
+
+/// Beyond these, cuBLAS mixes the products faster than the fused kernel, even through device memory.
+constexpr std::size_t max_fused_samples = 512;
+constexpr std::size_t max_fused_coefficients = 6000;
+
+double2* native(Complex* numbers) { return reinterpret_cast<double2*>(numbers); }
+const double2* native(const Complex* numbers) { return reinterpret_cast<const double2*>(numbers); }
 
 template <class T>
 Buffer<T> zeros(const Workspace& gpu, std::size_t count) {
@@ -56,10 +64,9 @@ void assign(Workspace& gpu, DeviceSpan<const T> from, Buffer<T>& to) {
 struct HarmonicOperator::State {
   State(Workspace& gpu, const CsrPattern& pattern, const HarmonicShape& sizes)
       : shape{sizes}, owner{gpu.domain()->origin()} {
-    detail::require_at_most(shape.samples, detail::max_harmonic_samples(gpu.device()),
-                            "the number of samples");
-    detail::require_at_most(shape.harmonics, max_harmonics, "the number of harmonics");
-    const detail::RowPlan plan{pattern};
+    detail::require_at_most(shape.samples, max_extent, "the number of samples");
+    detail::require_at_most(shape.harmonics, max_extent, "the number of harmonics");
+    const detail::RowPlan plan{pattern, shape.samples};
     rows = gpu.upload(plan.rows);
     pieces = gpu.upload(plan.pieces);
     columns = gpu.upload(pattern.columns);
@@ -67,11 +74,12 @@ struct HarmonicOperator::State {
     c = zeros<double>(gpu, g.size());
     m = zeros<Complex>(gpu, shape.harmonics * shape.samples);
     w = zeros<Complex>(gpu, shape.harmonics);
+    if (shape.samples > max_fused_samples || m.size() > max_fused_coefficients) {
+      mixing_matrix = zeros<double2>(gpu, 2 * m.size());
+    }
     // The pieces of long rows are summed all at once, so they need all of x.
     const std::size_t bytes = x_size() * sizeof(double) + y_size() * sizeof(Complex);
-    bands = detail::cut_into_bands(
-        pattern,
-        pieces.empty() ? std::min(bytes / (detail::tune("BAND", band_bytes >> 10) << 10), max_bands) : 0);
+    bands = detail::cut_into_bands(pattern, pieces.empty() ? std::min(bytes / band_bytes, max_bands) : 0);
   }
 
   [[nodiscard]] std::size_t x_size() const { return rows.size() * shape.samples; }
@@ -93,6 +101,10 @@ struct HarmonicOperator::State {
     require_source(gpu, new_w, w, "w");
     assign(gpu, new_m, m);
     assign(gpu, new_w, w);
+    if (mixing_matrix.empty()) return;
+    const auto active = gpu.activate();
+    detail::write_mixing_matrix({gpu.stream().get(), gpu.device()}, {native(m.data()), m.size()},
+                                {native(w.data()), w.size()}, mixing_matrix.data());
   }
 
   /// The options of a valid call, with their count spelled out.
@@ -107,29 +119,33 @@ struct HarmonicOperator::State {
     return options;
   }
 
-  void compute(const Workspace& gpu, const double* x, Complex* y, const HarmonicOptions& options,
+  void compute(Workspace& gpu, const double* x, Complex* y, const HarmonicOptions& options,
                std::size_t first_row, std::size_t end_row) const {
     if (options.count == 0 || first_row == end_row) return;
     const detail::Queue queue{gpu.stream().get(), gpu.device()};
     auto piece_sums = gpu.allocate<double2>(pieces.size() * shape.samples);
-    const detail::SparseProducts products{.rows = rows.data(),
-                                          .pieces = pieces.data(),
-                                          .columns = columns.data(),
-                                          .g = g.data(),
-                                          .c = c.data(),
-                                          .x = x,
-                                          .piece_sums = piece_sums.data(),
-                                          .samples = static_cast<std::uint32_t>(shape.samples)};
+    const detail::SparseProducts products{
+        .rows = rows.data(),
+        .pieces = pieces.data(),
+        .columns = columns.data(),
+        .g = g.data(),
+        .c = c.data(),
+        .x = x,
+        .piece_sums = piece_sums.data(),
+        .samples = static_cast<std::uint32_t>(shape.samples),
+        .streamed = g.size_bytes() + c.size_bytes() > gpu.device().l2_bytes / 2};
+    const std::size_t skipped = options.first * shape.samples;
+    const detail::Mixing mixing{.m = native(m.data()) + skipped,
+                                .w = native(w.data()) + options.first,
+                                .y = native(y) + options.first,
+                                .harmonics = static_cast<std::uint32_t>(options.count),
+                                .y_stride = static_cast<std::uint32_t>(shape.harmonics),
+                                .first_row = static_cast<std::uint32_t>(first_row),
+                                .end_row = static_cast<std::uint32_t>(end_row),
+                                .add = options.output == Output::add};
     if (!piece_sums.empty()) detail::sum_pieces(queue, products, static_cast<std::uint32_t>(pieces.size()));
-    detail::mix_rows(queue, products,
-                     {.m = reinterpret_cast<const double2*>(m.data()) + options.first * shape.samples,
-                      .w = reinterpret_cast<const double2*>(w.data()) + options.first,
-                      .y = reinterpret_cast<double2*>(y) + options.first,
-                      .harmonics = static_cast<std::uint32_t>(options.count),
-                      .y_stride = static_cast<std::uint32_t>(shape.harmonics),
-                      .first_row = static_cast<std::uint32_t>(first_row),
-                      .end_row = static_cast<std::uint32_t>(end_row),
-                      .add = options.output == Output::add});
+    if (mixing_matrix.empty()) return detail::mix_rows(queue, products, mixing);
+    detail::mix_rows_by_gemm(gpu, products, mixing, mixing_matrix.data() + 2 * skipped);
   }
 
   /// Starts on each band as soon as the part of x that it reads has arrived.
@@ -159,6 +175,7 @@ struct HarmonicOperator::State {
   Buffer<double> c;
   Buffer<Complex> m;
   Buffer<Complex> w;
+  Buffer<double2> mixing_matrix;  ///< Empty if the fused kernel serves.
   std::vector<Band> bands;
 };
 

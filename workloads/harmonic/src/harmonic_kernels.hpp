@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "queue.hpp"
 
@@ -25,6 +26,7 @@ struct SparseProducts {
   const double* x;
   double2* piece_sums;  ///< [piece][sample].
   std::uint32_t samples;
+  bool streamed;  ///< Whether g and c are too large to stay in the cache from one product to the next.
 };
 
 /// Which part of y to compute from them.
@@ -39,11 +41,18 @@ struct Mixing {
   bool add;
 };
 
-/// The most samples for which one row's products fit the device's shared memory.
-[[nodiscard]] std::size_t max_harmonic_samples(const Device& device);
-
-/// Fills piece_sums, which mix_rows reads.
+/// Fills piece_sums, which the next two read.
 void sum_pieces(const Queue& queue, const SparseProducts& products, std::uint32_t pieces);
+
+/// Forms the products and y in one kernel. A row's products must fit shared memory.
 void mix_rows(const Queue& queue, const SparseProducts& products, const Mixing& mixing);
+
+/// Forms the products alone, as (G x, C x)[row][sample] from `first_row` on.
+void sum_rows(const Queue& queue, const SparseProducts& products, std::uint32_t first_row,
+              std::span<double2> sums);
+
+/// Writes the real matrix that takes those to y: (m, w m)[harmonic][real or imaginary part][sample].
+void write_mixing_matrix(const Queue& queue, std::span<const double2> m, std::span<const double2> w,
+                         double2* matrix);
 
 }  // namespace isoctx::detail

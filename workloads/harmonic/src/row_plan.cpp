@@ -12,8 +12,19 @@
 namespace isoctx::detail {
 namespace {
 
-constexpr std::int32_t longest_whole_row = 24;
-constexpr std::int32_t shortest_piece = 64;
+constexpr std::int32_t piece_step = 128;  // The entries that a block has in flight.
+
+/// One thread walks a whole row. That may take a small part of the time that all rows need together, or
+/// the time of the launch that it saves if no row is longer.
+std::size_t longest_whole_row(const CsrPattern& pattern, std::size_t samples) {
+  constexpr std::size_t always = 24;
+  constexpr SparseIndex worth_a_launch = 48;
+  constexpr std::size_t values_per_step = 100'000;
+  const auto is_long = [](SparseIndex first, SparseIndex end) { return end - first > worth_a_launch; };
+  if (std::ranges::adjacent_find(pattern.row_offsets, is_long) == pattern.row_offsets.end())
+    return worth_a_launch;
+  return std::max(always, pattern.columns.size() * samples / values_per_step);
+}
 
 void require_square(const CsrPattern& pattern) {
   require_offsets(pattern.row_offsets, pattern.columns.size(), "row_offsets");
@@ -31,18 +42,20 @@ void require_square(const CsrPattern& pattern) {
 
 }  // namespace
 
-RowPlan::RowPlan(const CsrPattern& pattern) {
+RowPlan::RowPlan(const CsrPattern& pattern, std::size_t samples) {
   require_square(pattern);
+  const std::size_t longest = longest_whole_row(pattern, samples);
   rows.reserve(pattern.row_offsets.size() - 1);
   for (std::size_t row = 0; row + 1 < pattern.row_offsets.size(); ++row) {
     const std::int32_t end = pattern.row_offsets[row + 1];
     const std::int32_t count = end - pattern.row_offsets[row];
-    if (count <= longest_whole_row) {
+    if (std::cmp_less_equal(count, longest)) {
       rows.push_back({end - count, count});
       continue;
     }
-    // One thread adds up a row's pieces, and eight share each piece: this length balances the two.
-    const std::int32_t length = std::max(shortest_piece, static_cast<std::int32_t>(std::sqrt(8.0 * count)));
+    // One thread adds up a row's pieces, and sixteen share each piece: this length balances the two.
+    const std::int32_t length =
+        piece_step * static_cast<std::int32_t>(std::max(1.0, std::sqrt(16.0 * count) / piece_step));
     Stretch& summed = rows.emplace_back(Stretch{static_cast<std::int32_t>(pieces.size()), 0});
     for (std::int32_t left = count; left > 0; left -= length, --summed.count) {
       pieces.push_back({end - left, std::min(left, length)});

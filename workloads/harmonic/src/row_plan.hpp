@@ -18,7 +18,7 @@ struct Band {
 /// How the work on a pattern is divided.
 struct RowPlan {
   /// Throws InvalidArgument unless the pattern is that of a square matrix.
-  explicit RowPlan(const CsrPattern& pattern);
+  RowPlan(const CsrPattern& pattern, std::size_t samples);
 
   std::vector<Stretch> rows;
   std::vector<Stretch> pieces;

@@ -11,28 +11,26 @@
 
 #include "launch.cuh"
 #include "product.cuh"
-#include "tune.hpp"
 
 namespace isoctx::detail {
 namespace {
 
 struct Tuning {
   static constexpr std::uint32_t threads = 256;
+  static constexpr std::uint32_t blocks = 4;      // On a multiprocessor.
+  static constexpr std::uint32_t per_thread = 4;  // Entries that it stages.
   static constexpr std::uint32_t gathers = 5;  // In flight in a thread. Odd, to spread teams over the banks.
   static constexpr std::uint32_t shortest_run = 4;  // Of one target, on average, that needs no regrouping.
   static constexpr std::uint32_t frames_per_launch = 256;
+  // Below both of these a thread stages one entry, for the sake of more blocks.
+  static constexpr std::size_t few_entries = 900'000;
+  static constexpr std::size_t few_for_a_pack = 150'000;
 };
 
 /// Travels as a kernel parameter, which spares a copy.
 struct FrameGroup {
   std::size_t first;
   std::size_t offsets[Tuning::frames_per_launch + 1];
-};
-
-struct alignas(16) Term {
-  float2 factor;
-  std::int32_t source;
-  std::int32_t target;
 };
 
 // Reductions, which unlike atomicAdd on these addresses send no answer back.
@@ -132,8 +130,8 @@ __device__ void add_runs(const Term* begin, const Term* end, Column<const Pack> 
   atomic_add(output.row(target), sum);
 }
 
-template <class Pack, std::uint32_t PerThread, int Blocks>
-__global__ void __launch_bounds__(Tuning::threads, Blocks)
+template <class Pack, std::uint32_t PerThread>
+__global__ void __launch_bounds__(Tuning::threads, Tuning::blocks)
     coo_product(CooArrays coo, DenseOperands dense, Teams teams, std::uint32_t stretch,
                 const __grid_constant__ FrameGroup group) {
   constexpr std::uint32_t chunk = Tuning::threads * PerThread;
@@ -166,15 +164,12 @@ void add_coo_product(const Queue& queue, const CooArrays& coo, std::span<const s
     for (unsigned i = 0; i < count; ++i) longest = std::max(longest, group.offsets[i + 1] - group.offsets[i]);
     if (longest == 0) continue;
     with_widest_pack(dense, Tuning::threads, [&]<class Pack>(Pack, Teams teams) {
-      const int v = tune("COO", 0);
-      const std::uint32_t chunk = Tuning::threads * (v == 2 ? 8 : v == 3 ? 2 : v == 4 ? 6 : 4);
+      const bool few =
+          longest * count < std::min(std::size_t{Tuning::few_entries}, Tuning::few_for_a_pack * teams.packs);
+      const std::uint32_t chunk = Tuning::threads * (few ? 1 : Tuning::per_thread);
       const std::uint32_t stretch = cuda::ceil_div(chunk, teams.count * Tuning::gathers) * Tuning::gathers;
       const auto chunks = static_cast<unsigned>(cuda::ceil_div(longest, std::size_t{chunk}));
-      launch(v == 0   ? coo_product<Pack, 4, 4>
-             : v == 1 ? coo_product<Pack, 4, 5>
-             : v == 2 ? coo_product<Pack, 8, 4>
-             : v == 3 ? coo_product<Pack, 2, 4>
-                      : coo_product<Pack, 6, 4>,
+      launch(few ? coo_product<Pack, 1> : coo_product<Pack, Tuning::per_thread>,
              {.blocks = {chunks, count}, .threads = Tuning::threads}, queue, coo, dense, teams, stretch,
              group);
     });

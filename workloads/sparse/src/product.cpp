@@ -54,7 +54,7 @@ void multiply(Workspace& gpu, const StoredMatrices& matrices, const Product& pro
   const DenseOperands dense = checked_operands(gpu, product, matrices.frames());
   if (product.output.empty()) return;
   store_compressed_product({gpu.stream().get(), gpu.device()},
-                           {offsets.data(), indices.data(), native(values.data())},
+                           {offsets.data(), indices.data(), native(values.data()), values.size()},
                            static_cast<std::uint32_t>(matrices.frames()), dense);
 }
 

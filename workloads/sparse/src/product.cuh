@@ -20,6 +20,13 @@ __device__ inline bool admit(const CooArrays& coo, std::int32_t row, std::int32_
   return false;
 }
 
+/// An entry as a block stages it in shared memory, to be read in one access.
+struct alignas(16) Term {
+  float2 factor;
+  std::int32_t source;
+  std::int32_t target;
+};
+
 /// Gives what an entry of one frame multiplies its source by.
 class Factors {
  public:

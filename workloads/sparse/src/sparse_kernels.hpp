@@ -47,6 +47,7 @@ struct CompressedArrays {
   const std::uint32_t* offsets;
   const std::int32_t* sources;
   const float2* values;
+  std::size_t entries;
 };
 
 /// Adds the product to the output.

@@ -1,0 +1,13 @@
+find_package(rapidcheck REQUIRED)
+
+# The sparse formats, and the two workloads that are built on them.
+isoctx_test(sparse_test
+  SOURCES
+    bad_input_test.cpp
+    neighbour_test.cpp
+    property_test.cpp
+    ../gridding/gridding_test.cpp
+    ../gridding/pipeline_test.cpp
+    ../harmonic/harmonic_test.cpp
+  LIBRARIES isoctx_problems rapidcheck CUDA::cudart_static)
+set_target_properties(sparse_test PROPERTIES UNITY_BUILD ON)

@@ -1,0 +1,192 @@
+// The harmonic operator in one kernel, which reads each value once and writes y once.
+//
+// A block owns a few rows, and forms their products G_j x_j and C_j x_j in shared memory. Then each warp owns
+// 8 rows by 4 harmonics of y, which it gets from them and the coefficients on the FP64 matrix unit. If rows
+// are too few to fill the device, only latency counts: a block then owns one, and some of its threads fetch
+// the coefficients while the others form the products.
+
+#include <algorithm>
+#include <cuda/cmath>
+
+#include "launch.cuh"
+#include "row_sums.cuh"
+#include "tune.hpp"
+
+namespace isoctx::detail {
+namespace {
+
+struct Tuning {
+  static constexpr std::uint32_t few_threads = 128;
+  static constexpr std::uint32_t most_threads = 384;
+  static constexpr std::size_t shared_bytes = 40 << 10;  // Beyond this a block takes fewer rows.
+  static constexpr std::uint32_t steps = 8;              // Of the matrix unit, whose operands load together.
+
+  static constexpr std::uint32_t lone_samples = 128;  // The most for which a block may own a lone row.
+  static constexpr std::uint32_t lone_team = 8;       // Threads that share a harmonic there.
+};
+
+constexpr std::uint32_t warp_size = 32;
+
+/// The shape of the matrix instruction. A harmonic takes two of its 8 columns.
+constexpr std::uint32_t tile_rows = 8;
+constexpr std::uint32_t tile_harmonics = 4;
+constexpr std::uint32_t tile_samples = 4;
+
+/// An element of y in two parts: the sums over j of m_ij G_j x_j and of m_ij C_j x_j.
+struct Mixed {
+  double2 from_g{};
+  double2 from_c{};
+
+  /// Adds A B over a warp, where A is the products and B the coefficients. Lane 4 r + k gives A[r][k] and
+  /// B[k][r], and holds columns 2 k and 2 k + 1 of row r.
+  __device__ void add_tile(double2 a, double b) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile(
+        "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+        : "+d"(from_g.x), "+d"(from_g.y), "+d"(from_c.x), "+d"(from_c.y)
+        : "d"(a.x), "d"(a.y), "d"(b));
+#else
+    const std::uint32_t own = threadIdx.x % tile_samples * 2 * tile_samples;
+    for (std::uint32_t k = 0; k < tile_samples; ++k) {
+      add({__shfl_sync(~0U, a.x, k, tile_samples), __shfl_sync(~0U, a.y, k, tile_samples)},
+          {__shfl_sync(~0U, b, own + k), __shfl_sync(~0U, b, own + tile_samples + k)});
+    }
+#endif
+  }
+
+  __device__ void add(double2 products, double2 m) {
+    from_g = {fma(m.x, products.x, from_g.x), fma(m.y, products.x, from_g.y)};
+    from_c = {fma(m.x, products.y, from_c.x), fma(m.y, products.y, from_c.y)};
+  }
+
+  __device__ double2 total(double2 w) const {
+    return {from_g.x + w.x * from_c.x - w.y * from_c.y, from_g.y + w.x * from_c.y + w.y * from_c.x};
+  }
+};
+
+__device__ void put(const Mixing& out, std::size_t row, std::uint32_t harmonic, double2 value) {
+  double2& y = out.y[row * out.y_stride + harmonic];
+  y = out.add ? double2{y.x + value.x, y.y + value.y} : value;
+}
+
+/// A block's (G x, C x), as [row][sample].
+struct RowProducts {
+  double2* sums;
+  std::uint32_t stride;
+  std::uint32_t samples;
+  std::uint32_t first_row;
+  std::uint32_t rows;
+};
+
+/// One warp's tile of y. Lanes beyond the last row or harmonic repeat it, and write nothing.
+__device__ void mix_tile(const RowProducts& products, const Mixing& out, std::uint32_t first_row,
+                         std::uint32_t first_harmonic) {
+  const std::uint32_t r = threadIdx.x % warp_size / tile_samples;
+  const std::uint32_t k = threadIdx.x % tile_samples;
+  const std::uint32_t row = first_row + r;
+  const std::uint32_t harmonic = first_harmonic + k;
+  const double2* left = products.sums + min(row, products.rows - 1) * products.stride;
+  const double* right = &out.m[min(first_harmonic + r / 2, out.harmonics - 1) * products.samples].x + r % 2;
+  const double2 w = __ldg(out.w + min(harmonic, out.harmonics - 1));
+
+  Mixed mixed;
+  for (std::uint32_t first = 0; first < products.samples; first += Tuning::steps * tile_samples) {
+    double m[Tuning::steps];
+    for (std::uint32_t i = 0, j = first + k; i < Tuning::steps; ++i, j += tile_samples) {
+      m[i] = j < products.samples ? __ldg(right + 2 * j) : 0;
+    }
+    for (std::uint32_t i = 0, j = first + k; i < Tuning::steps; ++i, j += tile_samples) {
+      mixed.add_tile(j < products.samples ? left[j] : double2{}, m[i]);
+    }
+  }
+  if (row < products.rows && harmonic < out.harmonics)
+    put(out, products.first_row + row, harmonic, mixed.total(w));
+}
+
+template <int Streamed, int Most>
+__global__ void __launch_bounds__(Most, 2)
+    rows_kernel(SparseProducts in, Mixing out, std::uint32_t block_rows, std::uint32_t stride) {
+  extern __shared__ double2 sums[];
+  const std::uint32_t first_row = out.first_row + blockIdx.x * block_rows;
+  const RowProducts products{sums, stride, in.samples, first_row, min(block_rows, out.end_row - first_row)};
+  for (std::uint32_t i = threadIdx.x; i < products.rows * in.samples; i += blockDim.x) {
+    const std::uint32_t row = i / in.samples;
+    const std::uint32_t sample = i % in.samples;
+    sums[row * stride + sample] = sum_row<Streamed>(in, first_row + row, sample);
+  }
+  __syncthreads();
+  const std::uint32_t across = cuda::ceil_div(out.harmonics, tile_harmonics);
+  const std::uint32_t tiles = cuda::ceil_div(products.rows, tile_rows) * across;
+  for (std::uint32_t tile = threadIdx.x / warp_size; tile < tiles; tile += blockDim.x / warp_size) {
+    mix_tile(products, out, tile / across * tile_rows, tile % across * tile_harmonics);
+  }
+}
+
+/// The first threads own a sample each, and the teams after them a harmonic each.
+template <std::uint32_t Team>
+__global__ void __launch_bounds__(Team == 8 ? 384 : 640, 1) lone_row_kernel(SparseProducts in, Mixing out) {
+  constexpr std::uint32_t steps = Tuning::lone_samples / Team;
+  __shared__ double2 sums[Tuning::lone_samples];
+  const std::uint32_t row = out.first_row + blockIdx.x;
+  const bool mixes = threadIdx.x >= Tuning::lone_samples;
+  const std::uint32_t harmonic =
+      (blockIdx.y * (blockDim.x - Tuning::lone_samples) + threadIdx.x - Tuning::lone_samples) / Team;
+  const std::uint32_t lane = threadIdx.x % Team;
+  double2 m[steps];
+  double2 w;
+  if (mixes) {
+    const std::uint32_t read = min(harmonic, out.harmonics - 1);
+    w = __ldg(out.w + read);
+    for (std::uint32_t i = 0, j = lane; i < steps; ++i, j += Team) {
+      m[i] = j < in.samples ? __ldg(out.m + read * in.samples + j) : double2{};
+    }
+  } else {
+    sums[threadIdx.x] = threadIdx.x < in.samples ? sum_row<false>(in, row, threadIdx.x) : double2{};
+  }
+  __syncthreads();
+  if (!mixes) return;
+  Mixed mixed;
+  for (std::uint32_t i = 0; i < steps; ++i) mixed.add(sums[i * Team + lane], m[i]);
+  double2 y = mixed.total(w);
+  for (int apart = Team / 2; apart > 0; apart /= 2) {
+    y = {y.x + __shfl_xor_sync(~0U, y.x, apart), y.y + __shfl_xor_sync(~0U, y.y, apart)};
+  }
+  if (lane == 0 && harmonic < out.harmonics) put(out, row, harmonic, y);
+}
+
+}  // namespace
+
+void mix_rows(const Queue& queue, const SparseProducts& products, const Mixing& mixing) {
+  const std::uint32_t rows = mixing.end_row - mixing.first_row;
+  const auto enough_blocks = static_cast<std::uint32_t>(queue.device.multiprocessors);
+  const std::uint32_t per = tune("PER", 32), team = tune("TEAM", Tuning::lone_team);
+  if (products.samples <= Tuning::lone_samples &&
+      rows <= enough_blocks / cuda::ceil_div(mixing.harmonics, 32U)) {
+    return launch(team == 8 ? lone_row_kernel<8> : lone_row_kernel<16>,
+                  {.blocks = {rows, cuda::ceil_div(mixing.harmonics, per)}, .threads = 128 + per * team},
+                  queue, products, mixing);
+  }
+  // An odd number of tiles' samples, so that the two rows that a quarter warp reads lie in different banks.
+  const std::uint32_t stride = (cuda::ceil_div(products.samples, tile_samples) | 1U) * tile_samples;
+  const std::uint32_t threads = tune("T", products.samples > 64   ? Tuning::most_threads
+                                          : products.samples > 32 ? 256
+                                                                  : Tuning::few_threads);
+  std::uint32_t block_rows =
+      std::max<std::uint32_t>(tune("ITEMS", threads) / std::max(products.samples, 1U) / tile_rows, 1U) *
+      tile_rows;
+  const auto shared_bytes = [&] { return block_rows * stride * sizeof(double2); };
+  while (block_rows > 1 && (shared_bytes() > Tuning::shared_bytes ||
+                            (rows / block_rows < enough_blocks && block_rows * products.samples > threads))) {
+    block_rows /= 2;
+  }
+  const int v = tune("L", products.streamed);
+  launch(tune("R", 0) || threads > 384 ? (v == 0 ? rows_kernel<0, 512> : rows_kernel<1, 512>)
+         : v == 0                      ? rows_kernel<0, 384>
+         : v == 1                      ? rows_kernel<1, 384>
+         : v == 2                      ? rows_kernel<2, 384>
+                                       : rows_kernel<3, 384>,
+         {.blocks = cuda::ceil_div(rows, block_rows), .threads = threads, .shared_bytes = shared_bytes()},
+         queue, products, mixing, block_rows, stride);
+}
+
+}  // namespace isoctx::detail
