@@ -48,6 +48,14 @@ TEST(Command, EveryHelpHasExamplesAndTheVersionIsShown) {
   EXPECT_EQ(shell.output("isoctx --version"), "isoctx " ISOCTX_VERSION "\n");
 }
 
+TEST(Command, StartsWithoutLoadingTheWorkloadsOrTheirMathLibraries) {
+  const auto loaded_by = [](const std::string& program) {
+    return Shell{}.output("LD_TRACE_LOADED_OBJECTS=1 " + program);
+  };
+  EXPECT_THAT(loaded_by("isoctx-compare"), HasSubstr("isoctx_workloads"));
+  EXPECT_THAT(loaded_by("isoctx"), testing::Not(testing::ContainsRegex("isoctx_workloads|cublas|lapack")));
+}
+
 TEST(Command, BadInputGetsItsCauseAndStatusTwoAndLeavesNoFile) {
   const Shell shell;
   shell.write("wide.mtx", "%%MatrixMarket matrix coordinate real general\n1 2 1\n1 1 1\n");
@@ -68,7 +76,7 @@ TEST(Command, BadInputGetsItsCauseAndStatusTwoAndLeavesNoFile) {
            {"isoctx compare harmonic --json out.json --matrix wide.mtx", "square"},
            {"isoctx compare harmonic --json out.json --matrix comma.mtx", "comma.mtx, line 3"},
            {"isoctx compare harmonic --matrix huge.mtx", "scale it"},
-           {"isoctx compare --check true", "needs a program"},
+           {"isoctx compare --check true", "need a program"},
            {"isoctx compare --", "must follow"},
            {"isoctx compare -- ./none", "cannot run ./none"},
            {"isoctx compare --models cpu -- true", "cpu"},
@@ -149,12 +157,27 @@ TEST(Command, AFailedCellGivesStatusOneAndIsStillSaved) {
 TEST(Command, CtrlCEndsTheRunningCellAndLeavesNoFile) {
   const Shell shell;
   const Exit exit = shell.run(
-      R"sh((until grep -ls "^PPid:.$$\$" /proc/[0-9]*/status | xargs grep -ls '^Name:.isoctx$' >cell; do sleep 0.02; done
+      R"sh((until grep -ls "^PPid:.$$\$" /proc/[0-9]*/status | xargs grep -ls '^Name:.isoctx' >cell; do sleep 0.02; done
             kill -INT $$) &
            exec env --default-signal=INT isoctx compare lu --systems 64 --models cpu --repeats 100000 --json a.json)sh");
   EXPECT_EQ(exit.signal, SIGINT);
   EXPECT_TRUE(test::ends(shell.read("cell").substr(std::string{"/proc/"}.size())));
   EXPECT_THAT(shell.names(), testing::ElementsAre("cell"));
+}
+
+TEST(Command, AProgramRunsUnderEveryModelWithItsInputAndIsChecked) {
+  const Shell shell;
+  shell.write("input", "given\n");
+  shell.output("isoctx compare --repeats 1 --check 'diff - input' --json out.json -- cat <input");
+  EXPECT_THAT(from_json(shell.read("out.json"), "out.json").cells,
+              AllOf(testing::SizeIs(all_models.size()), testing::Each(testing::Field(&Cell::correct, true))));
+}
+
+TEST(Command, ARunOptionReachesRun) {
+  const Exit exit =
+      Shell{}.run(no_gpu + "isoctx compare --models shared --repeats 1 --run-option=--gpus=0 -- true");
+  EXPECT_EQ(exit.status, 1);
+  EXPECT_THAT(exit.output.text(), HasSubstr("--gpus: 0 is not"));
 }
 
 TEST(Command, ReportShowsASavedResultAndTheChangesBetweenTwo) {

@@ -94,6 +94,7 @@ TEST_F(ProgramCells, TheExitStatusDecidesWhichModelIsRight) {
   const auto cells = measure("test $MODEL = light || { echo corrupt >&2; exit 7; }", {.repeats = 1});
   EXPECT_EQ(cells[0].correct, false);
   EXPECT_EQ(cells[0].note, "2 of 2 runs went wrong (exit status 7: corrupt)");
+  EXPECT_EQ(cells[1].spread, std::nullopt) << "one timed run has none";
   EXPECT_EQ(cells[1].correct, true);
 }
 

@@ -19,7 +19,7 @@ std::string on_terminal(const Document& document) {
   return testing::internal::GetCapturedStdout();
 }
 
-Cell timed_cell(const char* model, double seconds, double spread = 0, bool correct = true) {
+Cell timed_cell(const char* model, double seconds, std::optional<double> spread = 0, bool correct = true) {
   return {.model = model, .seconds = seconds, .spread = spread, .correct = correct};
 }
 
@@ -42,7 +42,8 @@ TEST(Measurement, QuantitiesHaveThreeDigitsInAFittingUnit) {
   EXPECT_EQ(quantity(1234, "s"), "1234 s");
   EXPECT_EQ(quantity(4.6e-6, "s/frame"), "4.60 us/frame");
   EXPECT_EQ(quantity(771e3, "1/s"), "771 k/s");
-  EXPECT_EQ(quantity(Measurement{3 << 20, 3 << 18}, "B"), "3 MiB ±25%");
+  EXPECT_EQ(quantity(3 << 20, 3 << 18, "B"), "3 MiB ±25%");
+  EXPECT_EQ(quantity(3 << 20, std::nullopt, "B"), "3 MiB");
 }
 
 TEST(Verdict, NamesTheFastestRightCellUnlessTheDifferenceIsNoise) {
@@ -50,9 +51,11 @@ TEST(Verdict, NamesTheFastestRightCellUnlessTheDifferenceIsNoise) {
   EXPECT_EQ(of({timed_cell("a", 4), timed_cell("b", 2), timed_cell("wrong", 1, 0, false)}),
             "b, 2.00 times as fast as a");
   EXPECT_EQ(of({timed_cell("a", 1.2, 0.1), timed_cell("b", 1, 0.1), timed_cell("c", 9)}),
-            "b = a: the difference is noise");
+            "a = b within noise, 9.00 times as fast as c");
   EXPECT_EQ(of({timed_cell("a", 1), timed_cell("b", 1.01)}), "a = b: the difference is noise");
   EXPECT_EQ(of({timed_cell("a", 1, 0, false), timed_cell("b", 2)}), "b, the only right one");
+  EXPECT_THAT(of({timed_cell("a", 1, {}), timed_cell("b", 2, {})}),
+              testing::StartsWith("a, in a single run"));
   EXPECT_EQ(of({timed_cell("a", 1, 0, false), Cell{}}), "none is right");
 }
 

@@ -1,15 +1,20 @@
 #include "cli/command.hpp"
 
+#include <unistd.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
+#include <cstring>
 #include <isoctx/error.hpp>
 #include <new>
 #include <string_view>
 
 #include "results/terminal.hpp"
+#include "system/files.hpp"
 
 namespace isoctx::tools {
 namespace {
@@ -50,7 +55,22 @@ void declare(CLI::App& app, const Command& command) {
   }
 }
 
+[[noreturn]] void hand_over(const Command& subcommand, std::span<char* const> rest) {
+  std::string file = beside_executable(subcommand.executable);
+  std::vector<char*> arguments{file.data()};
+  arguments.insert(arguments.end(), rest.begin(), rest.end());
+  arguments.push_back(nullptr);
+  execv(file.c_str(), arguments.data());
+  throw Error{"cannot run " + file + ": " + std::strerror(errno)};
+}
+
 int parse_and_run(const Command& command, std::span<char* const> arguments) {
+  for (const Command& subcommand : command.subcommands) {
+    if (!subcommand.executable.empty() && arguments.size() > 1 && arguments[1] == subcommand.name) {
+      hand_over(subcommand, arguments.subspan(2));
+    }
+  }
+
   CLI::App app{command.summary, command.name};
   app.get_formatter()->column_width(24);
   app.set_version_flag("--version", command.name + " " ISOCTX_VERSION);

@@ -42,6 +42,8 @@ struct Command {
   /// Gets what follows `--`, which may be nothing, and returns the exit status.
   std::function<int(const std::vector<std::string>& program)> action;
   std::vector<Command> subcommands;
+  /// In place of options and an action: a program beside this one, which takes over with the arguments.
+  std::string executable;
 };
 
 /// Parses the arguments of main and runs the action. Adds --help and --version. An exception becomes a

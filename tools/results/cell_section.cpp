@@ -62,7 +62,7 @@ void add_lines(Section& section, std::span<const Cell> rivals, std::int64_t thre
   Line& times = start(threads == 0 ? "time" : "steady time", std::to_string(threads));
   for (const Cell& cell : rivals) {
     Text text = check_mark(cell.correct, cell.seconds.has_value());
-    if (cell.seconds) text.text += " " + quantity(time_of(cell), "s");
+    if (cell.seconds) text.text += " " + quantity(*cell.seconds, cell.spread, "s");
     times.push_back(text);
     if (cell.note.empty()) continue;
     section.notes.push_back({fmt::format("{}{}: {}", cell.model, with_threads(threads), cell.note),
@@ -117,17 +117,23 @@ std::string verdict(std::span<const Cell> rivals) {
   std::ranges::copy_if(rivals, std::back_inserter(right),
                        [](const Cell& cell) { return cell.correct == true && cell.seconds; });
   if (right.empty()) return "none is right";
-  std::ranges::sort(right, {}, &Cell::seconds);
-  const Cell& best = right.front();
+  const Cell& best = *std::ranges::min_element(right, {}, &Cell::seconds);
   if (right.size() == 1) return best.model + ", the only right one";
+  if (!best.spread) return best.model + ", in a single run, which cannot tell a difference from noise";
 
   std::vector<std::string> level;
+  const Cell* next = nullptr;
   for (const Cell& cell : right) {
-    if (!distinct(time_of(cell), time_of(best))) level.push_back(cell.model);
+    if (!distinct(time_of(cell), time_of(best))) {
+      level.push_back(cell.model);
+    } else if (next == nullptr || cell.seconds < next->seconds) {
+      next = &cell;
+    }
   }
-  if (level.size() > 1) return fmt::format("{}: the difference is noise", fmt::join(level, " = "));
-  return fmt::format("{}, {} times as fast as {}", best.model, rounded(*right[1].seconds / *best.seconds),
-                     right[1].model);
+  const std::string winners = fmt::to_string(fmt::join(level, " = "));
+  if (next == nullptr) return winners + ": the difference is noise";
+  return fmt::format("{}{}, {} times as fast as {}", winners, level.size() > 1 ? " within noise" : "",
+                     rounded(*next->seconds / *best.seconds), next->model);
 }
 
 std::vector<Section> cell_sections(std::span<const Cell> cells) {

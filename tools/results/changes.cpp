@@ -37,7 +37,7 @@ std::vector<Entry> entries_of(const Result& result) {
 Text side(const Entry* entry) {
   if (entry == nullptr) return {"-"};
   Text text = check_mark(entry->correct, entry->value.has_value());
-  if (entry->value) text.text += " " + quantity({*entry->value, entry->spread.value_or(0)}, entry->unit);
+  if (entry->value) text.text += " " + quantity(*entry->value, entry->spread, entry->unit);
   return text;
 }
 

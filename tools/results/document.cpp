@@ -10,7 +10,7 @@ namespace isoctx::tools {
 namespace {
 
 std::string figure(std::optional<double> value, std::optional<double> spread, const std::string& unit) {
-  return value ? quantity({*value, spread.value_or(0)}, unit) : "-";
+  return value ? quantity(*value, spread, unit) : "-";
 }
 
 bool short_of_target(const Score& row) { return row.ratio && *row.ratio < row.target; }

@@ -40,6 +40,7 @@ dt, .faint { color: var(--faint); }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; width: 100%; }
 th, td { padding: .15rem .6rem; text-align: left; vertical-align: top; white-space: nowrap; }
 td:last-child:not(.right) { white-space: normal; }
+td.faint:last-child:not(.right) { min-width: 18rem; font-size: .85em; }
 th, tr:has(td[colspan]) td { border-bottom: 1px solid var(--rule); }
 .right { text-align: right; }
 .charts { display: flex; flex-wrap: wrap; gap: 1rem 2rem; margin: 1rem 0; }

@@ -41,9 +41,8 @@ std::string quantity(double value, std::string_view unit) {
   return fmt::format("{} {}", rounded(value), unit);
 }
 
-std::string quantity(const Measurement& measurement, std::string_view unit) {
-  const double percent = measurement.median > 0 ? 100 * measurement.spread / measurement.median : 0;
-  return fmt::format("{} ±{:.0f}%", quantity(measurement.median, unit), percent);
+std::string quantity(double value, std::optional<double> spread, std::string_view unit) {
+  return quantity(value, unit) + (spread && value > 0 ? fmt::format(" ±{:.0f}%", 100 * *spread / value) : "");
 }
 
 }  // namespace isoctx::tools

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,8 +28,8 @@ struct Measurement {
 /// Three digits in a fitting multiple of `unit`, which is "s", "s/frame", "1/s" or "B": "1.25 ms", "771 k/s".
 [[nodiscard]] std::string quantity(double value, std::string_view unit);
 
-/// The same with the spread: "1.25 ms ±2%".
-[[nodiscard]] std::string quantity(const Measurement& measurement, std::string_view unit);
+/// The same with the spread, if that is known: "1.25 ms ±2%".
+[[nodiscard]] std::string quantity(double value, std::optional<double> spread, std::string_view unit);
 
 /// Three significant digits, and no exponent.
 [[nodiscard]] std::string rounded(double value);

@@ -26,7 +26,8 @@ struct Method {
   Wait wait = Wait::spin;
   std::optional<std::size_t> repeats;
   std::optional<double> timeout_seconds;
-  std::string check;  ///< A shell command that judges a program's output.
+  std::string check;                     ///< A shell command that judges a program's output.
+  std::vector<std::string> run_options;  ///< For `isoctx run`, beside the model.
 };
 
 /// Measures `job` in a child process. This process must have one thread and must not have used CUDA.

@@ -76,9 +76,9 @@ void time_rounds(Cell& cell, Job& job, const Round& round, const Stopwatch& setu
     cpu += std::clock() - cpu_start;
   }
   cell.cpu_seconds = static_cast<double>(cpu) / CLOCKS_PER_SEC / static_cast<double>(wall.size());
-  const Measurement time = summarize(std::move(wall));
+  const Measurement time = summarize(wall);
   cell.seconds = time.median;
-  cell.spread = time.spread;
+  if (wall.size() > 1) cell.spread = time.spread;
 
   const Job::Check final = job.check_results();
   cell.error = std::max(first.error, final.error);

@@ -19,12 +19,14 @@ class Runs {
   Runs(const ProgramTrial& trial, const Method& method, Model model)
       : method_{method},
         input_{trial.input},
-        command_{trial.launcher, "run", "--model", name_of(model), "--"},
+        command_{trial.launcher, "run", "--model", name_of(model)},
         cell_{.workload = "program",
               .model = name_of(model),
               .items = 1,
               .item_name = "runs",
               .problem = command_line(trial.program)} {
+    command_.insert(command_.end(), method.run_options.begin(), method.run_options.end());
+    command_.emplace_back("--");
     command_.insert(command_.end(), trial.program.begin(), trial.program.end());
   }
 
@@ -55,7 +57,7 @@ class Runs {
     if (hung_) return cell;
     const Measurement time = summarize(wall_);
     cell.seconds = time.median;
-    cell.spread = time.spread;
+    if (wall_.size() > 1) cell.spread = time.spread;
     cell.cpu_seconds = summarize(cpu_).median;
     return cell;
   }
