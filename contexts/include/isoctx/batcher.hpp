@@ -81,10 +81,9 @@ class Batcher {
     return std::move(*reply.result);
   }
 
-  /// Serves a batch on the calling thread if a stream is free. For a submitter that sees the worker behind.
-  void help() {
-    if (stream_free_ && !serving()) serve_next();
-  }
+  /// Serves a batch on the calling thread, or returns false if no stream is free or no request waits. For a
+  /// submitter that sees the worker behind.
+  bool help() { return stream_free_ && waiting_ > 0 && !serving() && serve_next(); }
 
   /// Whether the caller is inside Serve, or in a continuation that a batch set off. It never waits for room.
   [[nodiscard]] bool serving() const noexcept { return server == this; }
@@ -213,7 +212,7 @@ class Batcher {
   }
 
   /// Serves a batch, unless another thread has taken the last stream or the last request.
-  void serve_next() {
+  bool serve_next() {
     Batch batch;
     std::optional<Workspace> gpu;
     change([&] {
@@ -225,7 +224,10 @@ class Batcher {
       idle_.pop_back();
       stream_free_ = !idle_.empty();
     });
-    if (!gpu) return std::this_thread::yield();
+    if (!gpu) {
+ std::this_thread::yield();
+ return false;
+ }
 
     const Batcher* outer = std::exchange(server, this);
     run(batch, *gpu);
@@ -240,6 +242,7 @@ class Batcher {
     }
     server = outer;
     if (options_.settings.wait == Wait::sleep) change([] {});  // Wakes the callers.
+    return true;
   }
 
   void run(Batch& batch, Workspace& gpu) noexcept {

@@ -16,7 +16,7 @@ constexpr int most_eager_tiles = 2;
 template <class T>
 bool fits_on_chip(const Device& device, int height) {
   return height <= 2 * panel_max_threads &&
-         panel_size(height) * sizeof(T) + sizeof(PanelHead<T>) <= device.shared_bytes_per_block;
+         panel_size(height, true) * sizeof(T) + sizeof(PanelHead<T>) <= device.shared_bytes_per_block;
 }
 
 template <class T>
@@ -28,7 +28,7 @@ struct Factorization {
   T* scratch;
 
   void run() const {
-    const bool eager = group.count * ceil_div(group.order, tile_length) <= (getenv("EAGER") ? atoi(getenv("EAGER")) : most_eager_tiles) * queue.device.multiprocessors;
+    const bool eager = group.count * ceil_div(group.order, tile_length) <= most_eager_tiles * queue.device.multiprocessors;
     for (int first = 0; first < group.order; first += panel_width) {
       const int height = group.order - first;
       update<Side::below>({.first = first,
@@ -59,8 +59,9 @@ struct Factorization {
     const Grid grid{
         .blocks = static_cast<unsigned>(group.count),
         .threads = static_cast<unsigned>(std::min(ceil_div(height, 2 * warp_size), panel_max_warps) * warp_size),
-        .shared_bytes = sizeof(PanelHead<T>) + (on_chip ? panel_size(height) * sizeof(T) : 0)};
-    launch(on_chip ? factor_panel<T, true> : factor_panel<T, false>, grid, queue, group, factors, arrays.status, first, scratch);
+        .shared_bytes = sizeof(PanelHead<T>) + (on_chip ? panel_size(height, true) * sizeof(T) : 0)};
+    const auto kernel = on_chip ? factor_panel<T, Stature::on_chip> : height <= 2 * panel_max_threads ? factor_panel<T, Stature::in_scratch> : factor_panel<T, Stature::towering>;
+    launch(kernel, grid, queue, group, factors, arrays.status, first, scratch);
   }
 };
 
@@ -68,7 +69,7 @@ struct Factorization {
 
 template <LuScalar T>
 std::size_t Blocked<T>::scratch_size(const Device& device, int order) {
-  return fits_on_chip<Scalar<T>>(device, order) ? 0 : panel_size(order);
+  return fits_on_chip<Scalar<T>>(device, order) ? 0 : panel_size(order, false);
 }
 
 template <LuScalar T>

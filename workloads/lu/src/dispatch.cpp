@@ -20,13 +20,13 @@ bool worth_factoring_once(const Device& device, const Group& group) {
 Queue queue_of(const Workspace& gpu) { return {gpu.stream().get(), gpu.device()}; }
 
 /// Calls `visit(group, its number)` for each group, with the context current and the list on the device.
-void for_each_group(Workspace& gpu, const Plan& plan,
+void for_each_group(Workspace& gpu, const Plan& plan, const Placement* list,
                     const std::invocable<const Group&, std::size_t> auto& visit) {
   const Activation active = gpu.activate();
-  const auto list = plan.list.empty() ? Buffer<Placement>{} : gpu.upload(plan.list);
+  const auto uploaded = list != nullptr || plan.list.empty() ? Buffer<Placement>{} : gpu.upload(plan.list);
   for (std::size_t i = 0; i < plan.groups.size(); ++i) {
     Group group = plan.groups[i];
-    group.list = list.data();
+    group.list = list != nullptr ? list : uploaded.data();
     visit(group, i);
   }
 }
@@ -85,8 +85,8 @@ Factors<T> Dispatch<T>::factors_of(const Device& device, const Group& group, T* 
 }
 
 template <LuScalar T>
-void Dispatch<T>::solve(Workspace& gpu, const Plan& plan, const Arrays<T>& arrays) {
-  for_each_group(gpu, plan, [&](const Group& group, std::size_t /*number*/) {
+void Dispatch<T>::solve(Workspace& gpu, const Plan& plan, const Arrays<T>& arrays, const Placement* list) {
+  for_each_group(gpu, plan, list, [&](const Group& group, std::size_t /*number*/) {
     if (group.order > Strips<T>::max_order(gpu.device()) || worth_factoring_once(gpu.device(), group)) {
       solve_through_memory(gpu, group, arrays);
     } else {
@@ -99,7 +99,7 @@ template <LuScalar T>
 void Dispatch<T>::factor(Workspace& gpu, const Plan& plan, const Arrays<T>& arrays, T* values,
                          std::int32_t* rows) {
   const Shelves<T> shelves{gpu.device(), plan};
-  for_each_group(gpu, plan, [&](const Group& group, std::size_t number) {
+  for_each_group(gpu, plan, nullptr, [&](const Group& group, std::size_t number) {
     const auto& start = shelves.starts[number];
     factor_group(gpu, group, arrays, factors_of(gpu.device(), group, values + start.values, rows + start.rows));
   });
@@ -109,7 +109,7 @@ template <LuScalar T>
 void Dispatch<T>::substitute(Workspace& gpu, const Plan& plan, const Arrays<T>& arrays, const T* values,
                              const std::int32_t* rows) {
   const Shelves<T> shelves{gpu.device(), plan};
-  for_each_group(gpu, plan, [&](const Group& group, std::size_t number) {
+  for_each_group(gpu, plan, nullptr, [&](const Group& group, std::size_t number) {
     const auto& start = shelves.starts[number];
     // Substitution only reads them.
     substitute_group(gpu, group, arrays,

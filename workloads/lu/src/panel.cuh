@@ -19,11 +19,17 @@ struct alignas(16) Leaf {
   T at[leaf_width];
 };
 
-/// A panel's columns lie an odd distance apart, so that a row spreads over all banks.
-constexpr int panel_pitch(int height) { return height | 1; }
+enum class Stature {
+  on_chip,     ///< The panel fits in shared memory.
+  in_scratch,  ///< It does not, but a leaf fits in registers.
+  towering,    ///< A thread has several pairs, which it takes from memory at every step.
+};
+
+/// From column to column: on the chip odd, so that a row spreads over all banks, and elsewhere whole sectors.
+constexpr int panel_pitch(int height, bool on_chip) { return on_chip ? height | 1 : round_up(height, 8); }
 
 /// The elements of T that hold a panel and the numbers of its rows.
-constexpr std::size_t panel_size(int height) { return std::size_t{panel_width + 1} * panel_pitch(height); }
+constexpr std::size_t panel_size(int height, bool on_chip) { return std::size_t{panel_width + 1} * panel_pitch(height, on_chip); }
 
 /// What a block shares besides its panel.
 template <class T>
@@ -40,12 +46,12 @@ struct alignas(16) PanelHead {
   int pivots[panel_width];
 };
 
-template <class T, bool OnChip>
+template <class T, Stature Size>
 class Panel {
  public:
   __device__ Panel(T* memory, int height, PanelHead<T>& head)
       : values_{memory},
-        origins_{reinterpret_cast<int*>(memory + panel_width * panel_pitch(height))},
+        origins_{reinterpret_cast<int*>(memory + panel_width * panel_pitch(height, on_chip))},
         height_{height},
         width_{min(height, panel_width)},
         head_{head} {}
@@ -53,26 +59,19 @@ class Panel {
   __device__ void load(Strided<T> columns, const std::int32_t* permutation) {
     for (int i = threadIdx.x; i < height_; i += blockDim.x) origins_[i] = permutation[i];
     __syncthreads();
-    for (int first = warp() * in_flight; first < height_ && lane() < width_; first += warps() * in_flight) {
-      T loaded[in_flight];
-#pragma unroll
-      for (int i = 0; i < in_flight; ++i) loaded[i] = columns(origins_[min(first + i, height_ - 1)], lane());
-#pragma unroll
-      for (int i = 0; i < in_flight; ++i) {
-        if (first + i < height_) at(first + i, lane()) = loaded[i];
-      }
-    }
+    transfer([&](int row, int column) { return columns(origins_[row], column); },
+             [&](int row, int column, T value) { at(row, column) = value; });
     __syncthreads();
   }
 
   __device__ void factor() {
     for (left_ = 0; left_ < width_; left_ += leaf_width) {
-      read(threadIdx.x, held_);
+      if (holding) read(threadIdx.x, held_);
 #pragma unroll
       for (int k = 0; k < leaf_width; ++k) {
         if (left_ + k < width_) eliminate(k);
       }
-      write(held_);
+      if (holding) write(held_);
       __syncthreads();
       if (left_ + leaf_width >= width_) break;
       if (threadIdx.x >= left_ + leaf_width && threadIdx.x < panel_width) finish_pivot_rows(threadIdx.x);
@@ -82,8 +81,8 @@ class Panel {
   }
 
   __device__ void store(Strided<T> columns) const {
-#pragma unroll 8
-    for (int i = warp(); i < height_ && lane() < width_; i += warps()) columns(origin(i), lane()) = at(i, lane());
+    transfer([&](int row, int column) { return at(row, column); },
+             [&](int row, int column, T value) { columns(origin(row), column) = value; });
   }
 
   /// Moves the pivots to the front of the permutation, and the rows that were there to their places. For one
@@ -105,7 +104,8 @@ class Panel {
   }
 
  private:
-  static constexpr int in_flight = sizeof(T) < 16 ? 32 : 16;  // Loads that a thread starts at once.
+  static constexpr bool on_chip = Size == Stature::on_chip;
+  static constexpr bool holding = Size != Stature::towering;
 
   struct Row {
     Leaf<T> values;
@@ -117,8 +117,25 @@ class Panel {
   static __device__ int lane() { return threadIdx.x % warp_size; }
   static __device__ int warp() { return threadIdx.x / warp_size; }
   static __device__ int warps() { return blockDim.x / warp_size; }
-  __device__ T& at(int row, int column) const { return values_[column * panel_pitch(height_) + row]; }
+  __device__ T& at(int row, int column) const { return values_[column * panel_pitch(height_, on_chip) + row]; }
   __device__ int origin(int row) const { return max(origins_[row], ~origins_[row]); }
+
+  /// Copies the whole panel. In scratch memory a warp takes patches, which are runs in either layout.
+  __device__ __forceinline__ void transfer(auto get, auto put) const {
+    constexpr int in_flight = sizeof(T) < 16 ? 32 : 16;
+    constexpr int down = on_chip ? 1 : 8;
+    const auto column = [](int i) { return i % down * (warp_size / down) + lane() / down; };
+    for (int top = warp() * in_flight; top < height_; top += warps() * in_flight) {
+      const auto row = [top](int i) { return top + i / down * down + lane() % down; };
+      T values[in_flight];
+#pragma unroll
+      for (int i = 0; i < in_flight; ++i) values[i] = get(min(row(i), height_ - 1), min(column(i), width_ - 1));
+#pragma unroll
+      for (int i = 0; i < in_flight; ++i) {
+        if (row(i) < height_ && column(i) < width_) put(row(i), column(i), values[i]);
+      }
+    }
+  }
 
   __device__ __forceinline__ void read(int first, Pair& pair) const {
 #pragma unroll
@@ -142,15 +159,17 @@ class Panel {
     }
   }
 
-  /// Visits the thread's rows. Only a very tall panel has more than it holds, and those go through memory.
   __device__ __forceinline__ void each_pair(auto visit) {
-    visit(held_);
+    if constexpr (holding) {
+ visit(held_);
+ } else {
 #pragma unroll 1
-    for (int first = threadIdx.x + 2 * blockDim.x; !OnChip && first < height_; first += 2 * blockDim.x) {
+    for (int first = threadIdx.x; first < height_; first += 2 * blockDim.x) {
       Pair pair;
       read(first, pair);
       visit(pair);
       write(pair);
+    }
     }
   }
 
@@ -161,7 +180,7 @@ class Panel {
 
   __device__ __forceinline__ void bid(int k, typename PanelHead<T>::Bids& bids) {
     unsigned key = 0;
-    Row best = held_[0];
+    Row best = holding ? held_[0] : Row{};
     each_pair([&](Pair& pair) {
 #pragma unroll
       for (const Row& row : pair) {
@@ -245,9 +264,8 @@ class Panel {
   Pair held_;
 };
 
-/// Factors the panel whose top left corner is (first, first). Shared memory holds the head, and if OnChip the
-/// panel, which otherwise goes to `scratch`.
-template <class T, bool OnChip>
+/// Factors the panel whose top left corner is (first, first). Shared memory starts with the head.
+template <class T, Stature Size>
 __global__ void __launch_bounds__(panel_max_threads)
     factor_panel(const __grid_constant__ Group group, const Factors<T> factors, LuStatus* status, int first,
                  T* scratch) {
@@ -255,11 +273,11 @@ __global__ void __launch_bounds__(panel_max_threads)
   auto* head = reinterpret_cast<PanelHead<T>*>(on_chip);
   const Placement place = group[blockIdx.x];
   if (first >= place.order) return;
-  T* memory = OnChip ? reinterpret_cast<T*>(head + 1) : scratch + blockIdx.x * panel_size(group.order);
+  T* memory = Size == Stature::on_chip ? reinterpret_cast<T*>(head + 1) : scratch + blockIdx.x * panel_size(group.order, false);
   const Strided<T> columns{&factors.matrix(blockIdx.x)(0, first), factors.pitch, 1};
   std::int32_t* permutation = factors.permutation(blockIdx.x) + first;
 
-  Panel<T, OnChip> panel{memory, place.order - first, *head};
+  Panel<T, Size> panel{memory, place.order - first, *head};
   panel.load(columns, permutation);
   panel.factor();
   panel.store(columns);

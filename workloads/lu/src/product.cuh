@@ -121,12 +121,12 @@ struct Update {
 template <class T, Side Where>
 __global__ void __launch_bounds__(product_threads, sizeof(T) <= 8 ? 5 : 3)
     update_tiles(const __grid_constant__ Group group, const T* a, const Factors<T> factors, const Update update) {
-  const auto [first, applied, fresh, tiles] = update;
+  const int first = update.first;
   using Operands = Slice<T, Where>;
   __shared__ Operands slices[2];
   __shared__ int origins[Operands::rows];
-  const int member = blockIdx.x / tiles;
-  const int along = blockIdx.x % tiles * tile_length;
+  const int member = blockIdx.x / update.tiles;
+  const int along = blockIdx.x % update.tiles * tile_length;
   const int top = first + (Where == Side::below ? along : 0);
   const int left = first + (Where == Side::below ? blockIdx.y * panel_width : panel_width + along);
   const Placement place = group[member];
@@ -151,17 +151,17 @@ __global__ void __launch_bounds__(product_threads, sizeof(T) <= 8 ? 5 : 3)
           [&](int row, int column) { return &lu(permutation[k + row], min(left + column, last_packet)); });
     __pipeline_commit();
   };
-  if (applied < first) fetch_slice(applied);
+  if (update.applied < first) fetch_slice(update.applied);
 
   Fragment<T, Where> sum;
-  const Strided<const T> matrix = fresh ? place.matrix(a) : Strided<const T>{lu.data, factors.pitch, 1};
+  const Strided<const T> matrix = update.fresh ? place.matrix(a) : Strided<const T>{lu.data, factors.pitch, 1};
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
 #pragma unroll
     for (int j = 0; j < 4; ++j)
       sum.at[i][j] = matrix(origins[sum.row(i)], min(left + sum.column(j), order - 1));
   }
-  for (int k = applied; k < first; k += Operands::depth) {
+  for (int k = update.applied; k < first; k += Operands::depth) {
     __pipeline_wait_prior(0);
     __syncthreads();
     if (k + Operands::depth < first) fetch_slice(k + Operands::depth);

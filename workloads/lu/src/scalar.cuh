@@ -48,6 +48,10 @@ struct alignas(Size * sizeof(T) < 16 ? Size * sizeof(T) : 16) Packet {
 };
 
 template <class R>
+__device__ Complex<R> operator+(Complex<R> a, Complex<R> b) {
+  return {a.re + b.re, a.im + b.im};
+}
+template <class R>
 __device__ Complex<R> operator*(Complex<R> a, Complex<R> b) {
   return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }

@@ -16,6 +16,10 @@ namespace {
 /// Results up to this size are written to the host by the solving kernel; more, by a copy after it.
 constexpr std::size_t most_direct_bytes = 16 << 10;
 
+/// A batch up to this size, of systems up to that, is solved where it is staged, which saves a launch.
+constexpr std::size_t most_unmoved_bytes = 256 << 10;
+constexpr std::size_t most_unmoved_matrix_bytes = 8 << 10;
+
 /// What a matrix takes without its gaps, up to a boundary that a Piece may start at.
 template <class T>
 std::size_t packed_bytes(const Lines& lines) {
@@ -55,6 +59,7 @@ struct Packing {
           {{shape.order, shape.right_hand_sides, shape.layout}, a_bytes / sizeof(T), b_bytes / sizeof(T)});
       const std::size_t a = packed_bytes<T>(lines_of_a(shape));
       const std::size_t b = packed_bytes<T>(lines_of_b(shape));
+      largest_a_bytes = std::max(largest_a_bytes, a);
       a_bytes += a;
       b_bytes += b;
       pieces += ceil_div(a, Piece::max_bytes) + ceil_div(b, Piece::max_bytes);
@@ -70,6 +75,7 @@ struct Packing {
   }
 
   std::vector<LuSystem> systems;
+  std::size_t largest_a_bytes = 0;
   std::size_t a_bytes = 0;
   std::size_t b_bytes = 0;
   std::size_t result_bytes = 0;
@@ -95,9 +101,37 @@ void bring_over(const Workspace& gpu, std::span<const Staged<T>> staged, std::sp
   gather({gpu.stream().get(), gpu.device()}, pieces);
 }
 
+/// Where queued work will leave its results, in pinned memory.
 template <class T>
-std::vector<LuStatus> solve_staged(Workspace& gpu, std::span<const Staged<T>> staged, Scratch& scratch) {
-  const Packing<T> packing{staged};
+struct Results {
+  const T* x;  ///< Each at its system's b_offset.
+  const LuStatus* status;
+};
+
+/// Queues a solve in the staged memory itself, and gives the systems their offsets in that.
+template <class T>
+Results<T> solve_unmoved(Workspace& gpu, std::span<const Staged<T>> staged, std::span<LuSystem> systems, Scratch& scratch) {
+  const auto address = [](const Staged<T>& system) { return reinterpret_cast<std::uintptr_t>(system.values.get()); };
+  const Staged<T>& lowest = *std::ranges::min_element(staged, {}, [&](const Staged<T>& system) {
+    return std::pair{system.values == nullptr, address(system)};
+  });
+  for (std::size_t i = 0; i < staged.size(); ++i) {
+    const std::size_t offset = staged[i].values ? address(staged[i]) - address(lowest) : 0;
+    systems[i].a_offset = offset / sizeof(T);
+    systems[i].b_offset = (offset + packed_bytes<T>(lines_of_a(staged[i].shape))) / sizeof(T);
+  }
+  const LuBatch batch{systems};
+  scratch.reserve(gpu, 0, staged.size() * (sizeof(Placement) + sizeof(LuStatus)));
+  auto* list = reinterpret_cast<Placement*>(scratch.pinned.data());
+  auto* status = reinterpret_cast<LuStatus*>(std::ranges::copy(batch.plan().list, list).out);
+  T* values = reinterpret_cast<T*>(lowest.values.get());
+  Dispatch<T>::solve(gpu, batch.plan(), {.a = values, .b = values, .x = values, .status = status}, list);
+  return {values, status};
+}
+
+/// Queues a solve in device memory.
+template <class T>
+Results<T> solve_moved(Workspace& gpu, std::span<const Staged<T>> staged, const Packing<T>& packing, Scratch& scratch) {
   const std::size_t input_bytes = packing.a_bytes + packing.b_bytes;
   scratch.reserve(gpu, input_bytes + packing.result_bytes,
                   packing.result_bytes + packing.pieces * sizeof(Piece));
@@ -115,14 +149,20 @@ std::vector<LuStatus> solve_staged(Workspace& gpu, std::span<const Staged<T>> st
                       .x = reinterpret_cast<T*>(results),
                       .status = reinterpret_cast<LuStatus*>(results + packing.b_bytes)});
   if (!direct) gpu.download_async(on_device, on_host);
+  return {reinterpret_cast<T*>(on_host.data()), reinterpret_cast<LuStatus*>(on_host.data() + packing.b_bytes)};
+}
+
+template <class T>
+std::vector<LuStatus> solve_staged(Workspace& gpu, std::span<const Staged<T>> staged, Scratch& scratch) {
+  Packing<T> packing{staged};
+  const bool unmoved = packing.a_bytes + packing.b_bytes <= most_unmoved_bytes && packing.largest_a_bytes <= most_unmoved_matrix_bytes;
+  const auto [x, status] = unmoved ? solve_unmoved(gpu, staged, std::span{packing.systems}, scratch) : solve_moved(gpu, staged, packing, scratch);
   gpu.stream().synchronize();
 
   for (std::size_t i = 0; i < staged.size(); ++i) {
     const Lines lines = lines_of_b(staged[i].shape);
-    const T* x = reinterpret_cast<const T*>(on_host.data()) + packing.systems[i].b_offset;
-    copy_lines(lines, x, lines.length, staged[i].x, lines.pitch);
+    copy_lines(lines, x + packing.systems[i].b_offset, lines.length, staged[i].x, lines.pitch);
   }
-  const auto* status = reinterpret_cast<const LuStatus*>(on_host.data() + packing.b_bytes);
   return {status, status + staged.size()};
 }
 
@@ -143,14 +183,14 @@ Staging<T>::~Staging() = default;
 
 template <LuScalar T>
 Staged<T> Staging<T>::stage(const Context& context, const LuShape& shape, std::span<const T> a,
-                            std::span<const T> b, std::span<T> x, bool may_wait) {
+                            std::span<const T> b, std::span<T> x, const std::function<bool()>& help) {
   const Lines a_lines = lines_of_a(shape);
   const Lines b_lines = lines_of_b(shape);
   require_size("a", a.size(), a_lines.extent());
   require_size("b", b.size(), b_lines.extent());
   require_size("x", x.size(), b_lines.extent());
   const std::size_t a_bytes = packed_bytes<T>(a_lines);
-  auto values = state_->arena.claim(context, a_bytes + packed_bytes<T>(b_lines), may_wait);
+  auto values = state_->arena.claim(context, a_bytes + packed_bytes<T>(b_lines), help);
   copy_lines(a_lines, a.data(), a_lines.pitch, reinterpret_cast<T*>(values.get()), a_lines.length);
   copy_lines(b_lines, b.data(), b_lines.pitch, reinterpret_cast<T*>(values.get() + a_bytes), b_lines.length);
   return {shape, std::move(values), x.data()};
@@ -167,11 +207,6 @@ std::vector<LuStatus> Staging<T>::serve(Workspace& gpu, std::span<const Staged<T
   const auto lock = lock_eagerly(state_->mutex);
   state_->idle.push_back(std::move(scratch));
   return status;
-}
-
-template <LuScalar T>
-bool Staging<T>::crowded() const noexcept {
-  return state_->arena.half_full();
 }
 
 LuShape infer_shape(std::size_t a_size, std::size_t b_size) {

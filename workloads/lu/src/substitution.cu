@@ -14,8 +14,9 @@ namespace {
 
 constexpr int wide_bundle = 4;  // Right-hand sides, where there are several.
 constexpr int in_flight = 8;    // Loads that a thread starts before it uses the first.
+constexpr int row_share = 4;    // Lanes that read a row of row-major factors together.
 constexpr int small_threads = 128;
-constexpr int large_threads = 256;
+constexpr int large_threads = 512;
 
 enum class Sweep { forward, backward };
 
@@ -64,17 +65,25 @@ struct Bundle {
     for (int j = 0; j < Size; ++j) at[j] = forward ? at[j] : at[j] * inverse;
   }
 
-  /// Subtracts the product of `size` elements of a row and as many unknowns. Later unknowns are zero.
+  /// Subtracts the product of `size` elements of a row and as many unknowns, with `Share` lanes to a row.
+  /// Later unknowns are zero. Each lane ends with the sum of what they all began with, less the product.
+  template <int Share>
   __device__ void subtract(Strided<T> row, const Bundle* unknowns, int size) {
-    for (int first = 0; first < size; first += in_flight) {
+#pragma unroll 1
+    for (int first = threadIdx.x % Share; first < size; first += in_flight * Share) {
       T factor[in_flight];
 #pragma unroll
-      for (int i = 0; i < in_flight; ++i) factor[i] = first + i < size ? row(0, first + i) : T{};
+      for (int i = 0; i < in_flight; ++i) factor[i] = first + i * Share < size ? row(0, first + i * Share) : T{};
 #pragma unroll
       for (int i = 0; i < in_flight; ++i) {
 #pragma unroll
-        for (int j = 0; j < Size; ++j) subtract_product(at[j], factor[i], unknowns[first + i].at[j]);
+        for (int j = 0; j < Size; ++j) subtract_product(at[j], factor[i], unknowns[first + i * Share].at[j]);
       }
+    }
+#pragma unroll
+    for (int distance = 1; distance < Share; distance *= 2) {
+#pragma unroll
+      for (int j = 0; j < Size; ++j) at[j] = at[j] + broadcast(at[j], threadIdx.x ^ distance);
     }
   }
 };
@@ -108,7 +117,7 @@ __global__ void __launch_bounds__(small_threads)
 }
 
 /// Solves the triangle on the diagonal from row `top`, and updates the rows that it bears on.
-template <Sweep Direction, class T, int Size>
+template <Sweep Direction, int Share, class T, int Size>
 __device__ void sweep_past(int top, int order, const Factors<T>& factors, std::int64_t member,
                            Bundle<T, Size>* y, Bundle<T, Size>* unknowns) {
   const int size = min(order - top, warp_size);
@@ -122,15 +131,17 @@ __device__ void sweep_past(int top, int order, const Factors<T>& factors, std::i
   }
   __syncthreads();
   const int end = Direction == Sweep::forward ? order : top;
-  for (int i = thread + (Direction == Sweep::forward ? top + warp_size : 0); i < end; i += blockDim.x) {
-    Bundle<T, Size> rest = y[i];
-    rest.subtract(factor_row(factors, member, i, top), unknowns, size);
-    y[i] = rest;
+  for (int first = Direction == Sweep::forward ? top + warp_size : 0; first < end; first += blockDim.x / Share) {
+    const int i = first + thread / Share;
+    const bool keeper = i < end && thread % Share == 0;
+    Bundle<T, Size> rest = keeper ? y[i] : Bundle<T, Size>{};
+    rest.template subtract<Share>(factor_row(factors, member, min(i, end - 1), top), unknowns, i < end ? size : 0);
+    if (keeper) y[i] = rest;
   }
   __syncthreads();
 }
 
-template <class T, int Size>
+template <class T, int Size, int Share>
 __global__ void __launch_bounds__(large_threads)
     substitute_large(const __grid_constant__ Group group, const Arrays<T> arrays, const Factors<T> factors,
                      int bundles, T* scratch) {
@@ -146,8 +157,8 @@ __global__ void __launch_bounds__(large_threads)
     y[i].load(place, arrays.b, factors.permutation(member)[i], first);
   __syncthreads();
   int top = 0;
-  for (; top < order; top += warp_size) sweep_past<Sweep::forward>(top, order, factors, member, y, unknowns);
-  while ((top -= warp_size) >= 0) sweep_past<Sweep::backward>(top, order, factors, member, y, unknowns);
+  for (; top < order; top += warp_size) sweep_past<Sweep::forward, Share>(top, order, factors, member, y, unknowns);
+  while ((top -= warp_size) >= 0) sweep_past<Sweep::backward, Share>(top, order, factors, member, y, unknowns);
   for (int i = threadIdx.x; i < order; i += blockDim.x) y[i].store(place, arrays.x, i, first);
 }
 
@@ -162,9 +173,11 @@ void substitute(const Queue& queue, const Group& group, const Arrays<T>& arrays,
                     .threads = small_threads};
     launch(substitute_small<T, Size>, grid, queue, group, arrays, factors, bundles, width);
   } else {
-    const int threads = std::min(round_up(group.order / 2, warp_size), large_threads);
+    const bool by_rows = factors.layout == Layout::row_major;
+    const int wanted = by_rows && teams < queue.device.multiprocessors ? group.order * row_share : group.order;
+    const int threads = std::min(round_up(wanted / 2, warp_size), large_threads);
     const Grid grid{.blocks = static_cast<unsigned>(teams), .threads = static_cast<unsigned>(threads)};
-    launch(substitute_large<T, Size>, grid, queue, group, arrays, factors, bundles, scratch);
+    launch(by_rows ? substitute_large<T, Size, row_share> : substitute_large<T, Size, 1>, grid, queue, group, arrays, factors, bundles, scratch);
   }
 }
 

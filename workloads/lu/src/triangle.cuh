@@ -3,31 +3,36 @@
 // U in shared memory, and what a team of lanes makes of it when it is complete. Its rows are in order, so
 // every lane knows at compile time who has the next unknown.
 
+#include <algorithm>
+
 #include "warp.cuh"
 
 namespace isoctx::detail::lu {
 
-/// The upper part of `Order` rows of `Width` columns. A row starts with the packet that holds its diagonal.
+/// The upper part of `Order` rows of `Width` columns, as a staircase. Odd numbers of packets from row to row,
+/// and from triangle to triangle, keep the lanes' accesses in different banks.
 template <class T, int Order, int Width>
 class Triangle {
+  static constexpr int packed = Packet<T>::size;
+  static constexpr int stair = 8;  // Rows and columns.
+
+  static constexpr int offset(unsigned row) {
+    const int skipped = row / stair * stair;
+    return row * pitch - skipped * (2 * row + 2 - skipped - stair) / 2;
+  }
+
  public:
+  static constexpr int pitch = (ceil_div(Width, packed) | 1) * packed;  ///< Of the first rows.
+  static constexpr int size = offset(Order - 1) + pitch;
+
   /// Where the row's column 0 would be.
   __device__ T* row(int number) { return reinterpret_cast<T*>(packets_) + offset(number); }
 
   /// row(number + 1) - row(number).
-  static constexpr int pitch_after(unsigned number) { return width - (number + 1) / packed * packed; }
+  static constexpr int pitch_after(unsigned number) { return pitch - (number + 1) / stair * stair; }
 
  private:
-  static constexpr int packed = Packet<T>::size;
-  static constexpr int width = round_up(Width, packed);
-
-  static constexpr int offset(unsigned number) {
-    const int skipped = number / packed;
-    return number * width - packed * skipped * (2 * number + 2 - packed * (skipped + 1)) / 2;
-  }
-
-  // An odd number puts the same packet of neighbouring triangles in different banks.
-  Packet<T> packets_[(offset(Order - 1) + width) / packed | 1];
+  Packet<T> packets_[size / packed | 1];
 };
 
 /// One lane's rows of a triangle, which are dealt to `Lanes` lanes in turn.
@@ -57,22 +62,29 @@ class BackSubstitution {
   }
 
   /// Solves for the triangle's column `right`. Those from the order up to `largest` hold zeros.
+  template <int unrolled>
   __device__ __forceinline__ void solve(int right, int largest) {
 #pragma unroll
     for (int r = 0; r < rows; ++r) x_[r] = rows_[r][right];
 #pragma unroll
     for (int r = rows - 1; r >= 0; --r) {
       const T inverse = select(row(r) < order_, reciprocal(pivots_[r]), T{});
-      constexpr int unrolled = Order <= warp_size ? Lanes : 4;
 #pragma unroll unrolled
-      for (int source = min(largest - r * Lanes, Lanes) - 1; source >= 0; --source) {
-        const int k = source + r * Lanes;
-        T beside{};
-        if (row(0) < source) beside = rows_[r][k];
-        const T unknown = broadcast(x_[r] * inverse, source, Lanes);
-        subtract_product(x_[r], beside, unknown);
+      for (int first = (ceil_div(min(largest - r * Lanes, Lanes), packed) - 1) * packed; first >= 0; first -= packed) {
+        Elements columns[rows]{};
 #pragma unroll
-        for (int above = 0; above < r; ++above) subtract_product(x_[above], rows_[above][k], unknown);
+        for (int s = 0; s <= r; ++s) {
+          if (s < r || row(0) < first + packed - 1) columns[s] = reinterpret_cast<const Elements&>(rows_[s][r * Lanes + first]);
+        }
+#pragma unroll
+        for (int i = packed - 1; i >= 0; --i) {
+          const T unknown = broadcast(x_[r] * inverse, first + i, Lanes);
+#pragma unroll
+          for (int s = r; s >= 0; --s) {
+            const bool bears = s < r || i == packed - 1 || row(0) < first + i;
+            subtract_product(x_[s], select(bears, columns[s].at[i], T{}), unknown);
+          }
+        }
       }
       x_[r] = x_[r] * inverse;
     }
@@ -87,6 +99,8 @@ class BackSubstitution {
 
  private:
   static constexpr int rows = ceil_div(Order, Lanes);
+  static constexpr int packed = std::min(Packet<T>::size, Lanes);
+  using Elements = Packet<T, packed>;
 
   static __device__ int row(int r) { return threadIdx.x % Lanes + r * Lanes; }
 

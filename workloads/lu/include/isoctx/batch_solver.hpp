@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <isoctx/batcher.hpp>
 #include <isoctx/detail/lu_staging.hpp>
 #include <isoctx/future.hpp>
@@ -42,9 +43,7 @@ class BatchSolver {
 
   /// Copies `a` and `b`, and returns. `x` must live until the future is ready, and may be `b`.
   Future<LuStatus> submit(const LuShape& shape, std::span<const T> a, std::span<const T> b, std::span<T> x) {
-    auto status = batcher_.submit(stage(shape, a, b, x));
-    if (staging_.crowded()) batcher_.help();
-    return status;
+    return batcher_.submit(stage(shape, a, b, x));
   }
   Future<LuStatus> submit(std::span<const T> a, std::span<const T> b, std::span<T> x) {
     return submit(detail::lu::infer_shape(a.size(), b.size()), a, b, x);
@@ -64,7 +63,9 @@ class BatchSolver {
  private:
   detail::lu::Staged<T> stage(const LuShape& shape, std::span<const T> a, std::span<const T> b,
                               std::span<T> x) {
-    return staging_.stage(context(), shape, a, b, x, !batcher_.serving());
+    std::function<bool()> help;
+    if (!batcher_.serving()) help = [this] { return batcher_.help(); };
+    return staging_.stage(context(), shape, a, b, x, help);
   }
 
   detail::lu::Staging<T> staging_;

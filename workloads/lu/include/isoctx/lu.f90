@@ -41,26 +41,5 @@ module isoctx_lu
       type(isoctx_lu_shape), intent(in) :: shape
       integer(c_size_t), value :: count
     end function
-
-    integer(c_int) function isoctx_solver_create(options, scalar, solver) bind(c)
-      import
-      type(isoctx_options), intent(in) :: options
-      integer(c_int), value :: scalar
-      type(c_ptr), intent(out) :: solver
-    end function
-
-    subroutine isoctx_solver_destroy(solver) bind(c)
-      import
-      type(c_ptr), value :: solver
-    end subroutine
-
-    integer(c_int) function isoctx_solver_solve(solver, shape, a, b, x, status) bind(c)
-      import
-      type(c_ptr), value :: solver
-      type(isoctx_lu_shape), intent(in) :: shape
-      type(*), intent(in) :: a(*), b(*)
-      type(*) :: x(*)
-      type(isoctx_lu_status), intent(out), optional :: status
-    end function
   end interface
 end module

@@ -1,4 +1,4 @@
-// The C interface to the batched solve, in isoctx::workloads. lu.hpp and batch_solver.hpp have the details.
+// The C interface to the batched solve, in isoctx::workloads. lu.hpp has the details.
 //
 // The systems of a call follow one another in each array. No call changes `a`, and `x` may be `b`.
 #pragma once
@@ -45,16 +45,6 @@ isoctx_status isoctx_lu_solve(isoctx_workspace* workspace, const isoctx_lu_shape
 /// them and is aligned to 8 bytes, tells of a fault.
 isoctx_status isoctx_lu_solve_device(isoctx_workspace* workspace, const isoctx_lu_shape* shape, size_t count,
                                      const void* a, const void* b, void* x, isoctx_lu_status* status);
-
-/// Gathers single systems of one scalar type from many threads into batches, in a context of its own.
-/// Thread-safe.
-typedef struct isoctx_solver isoctx_solver;
-
-isoctx_status isoctx_solver_create(const isoctx_options* options, int scalar, isoctx_solver** solver);
-void isoctx_solver_destroy(isoctx_solver* solver);
-/// As isoctx_lu_solve() for one system.
-isoctx_status isoctx_solver_solve(isoctx_solver* solver, const isoctx_lu_shape* shape, const void* a,
-                                  const void* b, void* x, isoctx_lu_status* status);
 
 // NOLINTEND(modernize-use-using, performance-enum-size)
 #ifdef __cplusplus

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <isoctx/context.hpp>
 #include <isoctx/lu_batch.hpp>
 #include <isoctx/lu_status.hpp>
@@ -26,15 +27,13 @@ class Staging {
   explicit Staging(std::size_t budget_bytes);
   ~Staging();
 
-  /// Checks a system and copies it to pinned memory. If `may_wait`, waits for room in the budget.
+  /// Checks a system and copies it to pinned memory. With `help`, waits for room in the budget, and
+  /// meanwhile calls that for as long as it finds something to do.
   [[nodiscard]] Staged<T> stage(const Context& context, const LuShape& shape, std::span<const T> a,
-                                std::span<const T> b, std::span<T> x, bool may_wait);
+                                std::span<const T> b, std::span<T> x, const std::function<bool()>& help);
 
   /// Solves the systems, and returns when each one's x is written.
   [[nodiscard]] std::vector<LuStatus> serve(Workspace& gpu, std::span<const Staged<T>> systems);
-
-  /// Whether systems arrive faster than one thread serves them.
-  [[nodiscard]] bool crowded() const noexcept;
 
  private:
   struct State;
