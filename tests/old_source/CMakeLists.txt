@@ -1,6 +1,6 @@
 enable_language(C)
 
-add_executable(old_program program/main.c program/runtime.cu program/sparse.cpp)
+add_executable(old_program program/main.c program/properties.cpp program/runtime.cu program/sparse.cu)
 target_link_libraries(old_program PRIVATE isoctx::old_source CUDA::cublas CUDA::cusparse CUDA::cuda_driver)
 set_target_properties(old_program PROPERTIES C_STANDARD 90)
 

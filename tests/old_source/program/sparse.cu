@@ -175,7 +175,10 @@ void multiply(const Library& library, Shape shape, cusparseOperation_t op, int n
   const auto [handle, form, stream] = library;
   const int m = shape.rows;
   const int k = shape.columns;
-  const Numbers stored = draw_sparse<T>(shape);
+  Numbers stored = draw_sparse<T>(shape);
+  if (cusparseGetMatType(form) == CUSPARSE_MATRIX_TYPE_HERMITIAN) {
+    for (int i = 0; i < m; ++i) stored[i * k + i].y = 0;
+  }
   const Compressed csr{m, k, cusparseGetMatIndexBase(form), [&](int i, int j) { return stored[i * k + j]; }};
   const int nnz = static_cast<int>(csr.values.size());
 
