@@ -102,9 +102,12 @@ TEST_F(GriddingSmall, ProductsAreRightForAnyNumberOfCoils) {
 
 TEST_F(GriddingSmall, EntriesMayBeShuffledAndRepeated) {
   // A window wider than the grid wraps round, and so repeats positions.
-  expect_right_products(gpu(), GriddingProblem{{.shape = {.height = 5, .width = 3, .samples = 50, .coils = 4},
-                                                .trajectory = Trajectory::random,
-                                                .shuffled = true}});
+  for (const std::size_t coils : {1, 2, 4}) {
+    expect_right_products(gpu(),
+                          GriddingProblem{{.shape = {.height = 5, .width = 3, .samples = 50, .coils = coils},
+                                           .trajectory = Trajectory::random,
+                                           .shuffled = true}});
+  }
 }
 
 TEST_F(GriddingSmall, OneCellMayHaveThousandsOfEntries) {
@@ -114,9 +117,13 @@ TEST_F(GriddingSmall, OneCellMayHaveThousandsOfEntries) {
 }
 
 TEST_F(GriddingSmall, FramesMayDifferInLengthOrBeEmpty) {
-  GriddingProblem problem{odd};
-  problem.frame_offsets = {0, 1, 1, problem.values.size()};
-  expect_right_products(gpu(), problem);
+  for (const std::size_t coils : {1, 3}) {
+    GriddingSpec spec = odd;
+    spec.shape.coils = coils;
+    GriddingProblem problem{spec};
+    problem.frame_offsets = {0, 1, 1, problem.values.size()};
+    expect_right_products(gpu(), problem);
+  }
 }
 
 TEST_F(GriddingSmall, NoEntriesGiveZeros) {
@@ -150,6 +157,14 @@ TEST_F(GriddingSmall, TransformsAreRightForEveryRadixAndForPrimes) {
                                                                                               {2, 250, 2},
                                                                                               {143, 3, 1}}) {
     expect_right_transforms(gpu(), {.height = height, .width = width, .coils = coils}, 2);
+  }
+}
+
+TEST_F(GriddingSmall, ProductsAreRightWithEnoughEntriesForLargeChunks) {
+  for (const std::size_t coils : {3, 4}) {
+    expect_right_products(
+        gpu(), GriddingProblem{{.shape = {.height = 40, .width = 40, .samples = 5001, .coils = coils},
+                                .kernel_width = 8}});
   }
 }
 

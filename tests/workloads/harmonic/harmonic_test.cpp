@@ -82,6 +82,13 @@ TEST_F(HarmonicSmall, IsRightForAnyCountOfHarmonicsAndSamples) {
   }
 }
 
+TEST_F(HarmonicSmall, IsRightWithMoreRowsThanMultiprocessors) {
+  for (const HarmonicShape sizes : {HarmonicShape{1, 1}, {15, 33}, {9, 128}}) {
+    const HarmonicProblem problem{{.rows = 301, .shape = sizes, .entries_per_row = 9}};
+    EXPECT_LT(error(gpu(), problem), harmonic_tolerance) << sizes.samples;
+  }
+}
+
 TEST_F(HarmonicSmall, RowsMayBeEmptyOrVeryLong) {
   for (const HarmonicShape sizes : {HarmonicShape{5, 35}, {2, 3}, many}) {
     EXPECT_LT(error(gpu(), with_row_lengths({0, 8, 9, 24, 25, 0, 64, 65, 1501, 1, 0}, sizes)),
@@ -99,7 +106,7 @@ TEST_F(HarmonicSmall, NoRowsEntriesHarmonicsOrSamplesAreValid) {
 
 TEST_F(HarmonicSmall, OverwritesOrAddsToTheChosenHarmonicsAlone) {
   constexpr Phasor old{2, -3};
-  for (const HarmonicShape sizes : {uneven.shape, many}) {
+  for (const HarmonicShape sizes : {uneven.shape, {7, 130}, many}) {
     const HarmonicProblem problem = with_row_lengths({3, 1, 0, 5, 2, 2, 9, 1, 4}, sizes);
     const HarmonicOperator op = problem.make_operator(gpu());
     for (const Output output : {Output::overwrite, Output::add}) {
@@ -166,6 +173,13 @@ TEST_F(HarmonicLarge, IsRightWithManyRowsOrThousandsOfSamples) {
   EXPECT_LT(error(gpu(), HarmonicProblem{{.rows = 3001, .shape = {9, 128}}}), harmonic_tolerance);
   EXPECT_LT(error(gpu(), HarmonicProblem{{.rows = 100'001, .shape = {2, 3}}}), harmonic_tolerance);
   EXPECT_LT(error(gpu(), HarmonicProblem{{.rows = 9, .shape = {5, 4096}}}), harmonic_tolerance);
+}
+
+TEST_F(HarmonicLarge, IsRightWithMoreValuesThanTheCacheHolds) {
+  for (const HarmonicShape sizes : {HarmonicShape{1, 64}, {1, 513}}) {
+    const HarmonicProblem problem{{.rows = gpu().device().l2_bytes / (100 * sizes.samples), .shape = sizes}};
+    EXPECT_LT(error(gpu(), problem), harmonic_tolerance) << sizes.samples;
+  }
 }
 
 TEST_F(HarmonicLarge, RepeatsBitForBit) {

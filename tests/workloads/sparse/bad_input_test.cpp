@@ -50,6 +50,17 @@ TEST_F(SparseSmall, AnIndexOutOfRangeIsNamedAndHarmsNothing) {
   EXPECT_THAT(forward(gpu(), coo()), ElementsAre(1.0F, 6.0F));
 }
 
+TEST_F(SparseSmall, AnIndexOutOfRangeIsNamedWithSeveralCoilsToo) {
+  gridding = Gridding{{.height = 1, .width = 3, .samples = 2, .coils = 5}};
+  Signal grids(15);
+  Signal samples(10);
+  columns = {0, 3};
+  EXPECT_THAT([&] { gridding.forward(gpu(), coo(), grids, samples); },
+              throws<InvalidArgument>("column index 3"));
+  EXPECT_THAT([&] { gridding.adjoint(gpu(), coo(), samples, grids); },
+              throws<InvalidArgument>("column index 3"));
+}
+
 TEST_F(SparseSmall, AnIndexCheckPutsTheErrorOffAndThenForgetsIt) {
   IndexCheck check{gpu()};
   const auto bad_rows = gpu().upload(std::array{0, 2});

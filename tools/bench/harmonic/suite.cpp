@@ -5,7 +5,6 @@
 
 #include "bench/draw.hpp"
 #include "bench/each_model.hpp"
-#include "bench/gridding/variants.hpp"
 #include "bench/harmonic/vendor.hpp"
 #include "bench/harness.hpp"
 #include "problems/error.hpp"
@@ -38,7 +37,6 @@ Outcome measure_on_device(Workspace& gpu, const HarmonicProblem& problem, const 
   const HarmonicOperator product = problem.make_operator(gpu);
   const auto x = gpu.upload(problem.x);
   auto y = gpu.allocate<Complex>(problem.rows() * problem.shape.harmonics);
-  variants("VH", gpu, [&] { product.apply(gpu, x, y); }, 1);
   const BestForm ours =
       time_stream_or_graph(gpu, {.run = [&] { product.apply(gpu, x, y); }, .effort = effort});
 

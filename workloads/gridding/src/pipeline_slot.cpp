@@ -1,16 +1,53 @@
 #include "pipeline_slot.hpp"
 
 #include <algorithm>
+#include <cstdint>
+#include <isoctx/detail/pointer_facts.hpp>
 #include <isoctx/error.hpp>
 
 #include "arguments.hpp"
 
 namespace isoctx::detail {
+namespace {
+
+using Complex = PipelineSlot::Complex;
+
+/// Starting a copy takes the link about as long as this many bytes.
+constexpr std::size_t bytes_per_start = 256 << 10;
+
+/// The stretch of one allocation that holds all of a pinned frame, if that is faster to upload in one copy,
+/// has at most `room` bytes, and keeps the arrays aligned. Otherwise empty.
+std::span<const std::byte> in_one_piece(const GriddingFrame& frame, std::size_t room) {
+  const auto address = [](auto array) { return reinterpret_cast<std::uintptr_t>(array.data()); };
+  const std::array arrays{as_bytes(frame.matrix.rows), as_bytes(frame.matrix.columns),
+                          as_bytes(frame.matrix.values), as_bytes(frame.samples), as_bytes(frame.weights)};
+  if (frame.matrix.values.empty()) return {};
+  std::span<const std::byte> lowest = arrays.front();
+  std::uintptr_t end = 0;
+  std::size_t worthwhile = 0;
+  for (const auto array : arrays) {
+    if (array.empty()) continue;
+    if (address(array) < address(lowest)) lowest = array;
+    end = std::max(end, address(array) + array.size());
+    worthwhile += array.size() + bytes_per_start;
+  }
+  const std::size_t size = end - address(lowest);
+  const bool aligned =
+      (address(lowest) | address(frame.matrix.values) | address(frame.samples)) % sizeof(Complex) == 0;
+  if (!aligned || size > std::min(room, worthwhile - bytes_per_start)) return {};
+  const PointerFacts allocation = facts_of(lowest.data());
+  return {lowest.data(), end <= allocation.start + allocation.bytes ? size : 0};
+}
+
+}  // namespace
+
+std::size_t FrameSizes::input_bytes() const {
+  return entries * (2 * sizeof(SparseIndex) + sizeof(Complex)) + samples * sizeof(Complex) +
+         weights * sizeof(float);
+}
 
 std::size_t PipelineSlot::bytes(const FrameSizes& sizes) {
-  const std::size_t mirrored = sizes.entries * (2 * sizeof(SparseIndex) + sizeof(Complex)) +
-                               (sizes.samples + sizes.image) * sizeof(Complex) +
-                               sizes.weights * sizeof(float);
+  const std::size_t mirrored = sizes.input_bytes() + sizes.image * sizeof(Complex);
   return 2 * mirrored + sizes.grid * sizeof(Complex) + sizeof(std::uint64_t);
 }
 
@@ -19,15 +56,10 @@ PipelineSlot::PipelineSlot(const std::shared_ptr<Domain>& domain, const Gridding
     : gpu_{domain}, gridding_{gridding}, sizes_{sizes}, maps_{maps} {}
 
 void PipelineSlot::start(const GriddingPipeline::Builder& build, const Image& image) {
-  const FrameBuffers buffers{rows_.host, columns_.host, values_.host, samples_.host, weights_.host};
+  const FrameBuffers buffers = staging(sizes_.entries);
   const std::size_t entries = build(buffers);
   require_fit(entries, image);
-  const auto active = gpu_.activate();
-  upload(
-      {.matrix = {buffers.rows.first(entries), buffers.columns.first(entries), buffers.values.first(entries)},
-       .samples = buffers.samples,
-       .weights = buffers.weights});
-  compute(entries, image);
+  start_staged(buffers, entries, image);
 }
 
 void PipelineSlot::start(const GriddingFrame& frame, const Image& image) {
@@ -42,21 +74,18 @@ void PipelineSlot::start(const GriddingFrame& frame, const Image& image) {
   const auto active = gpu_.activate();
   if (all_pinned(rows) && all_pinned(columns) && all_pinned(values) && all_pinned(frame.samples) &&
       all_pinned(frame.weights)) {
-    upload(frame);
+    const DeviceFrame arrived = upload(frame);
     uploaded_.record(gpu_.stream());
-    compute(values.size(), image);
-    uploaded_.synchronize();
-    return;
+    compute(arrived, image);
+    return uploaded_.synchronize();
   }
-  const auto copy = [&frame](const FrameBuffers& to) {
-    std::ranges::copy(frame.matrix.rows, to.rows.begin());
-    std::ranges::copy(frame.matrix.columns, to.columns.begin());
-    std::ranges::copy(frame.matrix.values, to.values.begin());
-    std::ranges::copy(frame.samples, to.samples.begin());
-    std::ranges::copy(frame.weights, to.weights.begin());
-    return frame.matrix.values.size();
-  };
-  start(copy, image);
+  const FrameBuffers buffers = staging(values.size());
+  std::ranges::copy(rows, buffers.rows.begin());
+  std::ranges::copy(columns, buffers.columns.begin());
+  std::ranges::copy(values, buffers.values.begin());
+  std::ranges::copy(frame.samples, buffers.samples.begin());
+  std::ranges::copy(frame.weights, buffers.weights.begin());
+  start_staged(buffers, values.size(), image);
 }
 
 void PipelineSlot::empty() {
@@ -79,24 +108,53 @@ void PipelineSlot::require_fit(std::size_t entries, const Image& image) const {
   }
 }
 
-void PipelineSlot::upload(const GriddingFrame& pinned) {
-  busy_ = true;
-  const auto send = [this](auto from, auto& to) {
-    gpu_.upload_async(from, to.device.span().subspan(0, from.size()));
+FrameBuffers PipelineSlot::staging(std::size_t entries) {
+  FrameBuffers buffers;
+  std::byte* next = input_.host.data();
+  const auto take = [&]<class T>(std::span<T>& array, std::size_t size) {
+    array = {reinterpret_cast<T*>(std::exchange(next, next + size * sizeof(T))), size};
   };
-  send(pinned.matrix.rows, rows_);
-  send(pinned.matrix.columns, columns_);
-  send(pinned.matrix.values, values_);
-  send(pinned.samples, samples_);
-  send(pinned.weights, weights_);
+  take(buffers.samples, sizes_.samples);
+  take(buffers.values, entries);
+  take(buffers.weights, sizes_.weights);
+  take(buffers.rows, entries);
+  take(buffers.columns, entries);
+  return buffers;
 }
 
-void PipelineSlot::compute(std::size_t entries, const Image& image) {
-  const DeviceCoo matrix{.rows = rows_.device.span().subspan(0, entries),
-                         .columns = columns_.device.span().subspan(0, entries),
-                         .values = values_.device.span().subspan(0, entries),
-                         .check = &check_};
-  gridding_.adjoint(gpu_, matrix, samples_.device, grid_, weights_.device);
+void PipelineSlot::start_staged(const FrameBuffers& buffers, std::size_t entries, const Image& image) {
+  const auto active = gpu_.activate();
+  const HostCoo matrix{buffers.rows.first(entries), buffers.columns.first(entries),
+                       buffers.values.first(entries)};
+  compute(upload({matrix, buffers.samples, buffers.weights}), image);
+}
+
+PipelineSlot::DeviceFrame PipelineSlot::upload(const GriddingFrame& pinned) {
+  busy_ = true;
+  const DeviceSpan<std::byte> room = input_.device;
+  const std::span<const std::byte> whole = in_one_piece(pinned, room.size());
+  if (!whole.empty()) gpu_.upload_async(whole, room.subspan(0, whole.size()));
+  std::size_t used = 0;
+  const auto send = [&]<class T>(std::span<const T> array) -> DeviceSpan<const T> {
+    if (array.empty()) return {};
+    const auto from = as_bytes(array);
+    const auto to = room.subspan(whole.empty() ? used : from.data() - whole.data(), from.size());
+    if (whole.empty()) gpu_.upload_async(from, to);
+    used += from.size();
+    return {reinterpret_cast<const T*>(to.data()), array.size(), to.origin()};
+  };
+  // In this order, each array starts aligned.
+  return {.samples = send(pinned.samples),
+          .matrix = {send(pinned.matrix.rows),
+                     send(pinned.matrix.columns),
+                     send(pinned.matrix.values),
+                     {},
+                     &check_},
+          .weights = send(pinned.weights)};
+}
+
+void PipelineSlot::compute(const DeviceFrame& frame, const Image& image) {
+  gridding_.adjoint(gpu_, frame.matrix, frame.samples, grid_, frame.weights);
   if (const auto* on_device = std::get_if<DeviceSpan<Complex>>(&image)) {
     return gridding_.to_images(gpu_, grid_, *on_device, maps_);
   }

@@ -17,6 +17,9 @@ struct FrameSizes {
   std::size_t weights;
   std::size_t grid;
   std::size_t image;
+
+  /// Of all that is uploaded.
+  [[nodiscard]] std::size_t input_bytes() const;
 };
 
 /// The stream and memory of one frame on its way through a GriddingPipeline. One thread uses it at a time.
@@ -52,19 +55,24 @@ class PipelineSlot {
     Buffer<T> device;
   };
 
+  struct DeviceFrame {
+    DeviceSpan<const Complex> samples;
+    DeviceCoo matrix;
+    DeviceSpan<const float> weights;
+  };
+
   void require_fit(std::size_t entries, const Image& image) const;
-  void upload(const GriddingFrame& pinned);
-  void compute(std::size_t entries, const Image& image);
+  /// The slot's pinned memory, cut into the arrays of a frame.
+  [[nodiscard]] FrameBuffers staging(std::size_t entries);
+  void start_staged(const FrameBuffers& buffers, std::size_t entries, const Image& image);
+  [[nodiscard]] DeviceFrame upload(const GriddingFrame& pinned);
+  void compute(const DeviceFrame& frame, const Image& image);
 
   Workspace gpu_;
   Gridding gridding_;
   FrameSizes sizes_;
   DeviceSpan<const Complex> maps_;
-  Mirrored<SparseIndex> rows_{gpu_, sizes_.entries};
-  Mirrored<SparseIndex> columns_{gpu_, sizes_.entries};
-  Mirrored<Complex> values_{gpu_, sizes_.entries};
-  Mirrored<Complex> samples_{gpu_, sizes_.samples};
-  Mirrored<float> weights_{gpu_, sizes_.weights};
+  Mirrored<std::byte> input_{gpu_, sizes_.input_bytes()};
   Mirrored<Complex> image_{gpu_, sizes_.image};
   Buffer<Complex> grid_ = gpu_.allocate<Complex>(sizes_.grid);
   Event uploaded_{gpu_.domain()};

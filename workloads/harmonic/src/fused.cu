@@ -10,19 +10,22 @@
 
 #include "launch.cuh"
 #include "row_sums.cuh"
-#include "tune.hpp"
 
 namespace isoctx::detail {
 namespace {
 
 struct Tuning {
-  static constexpr std::uint32_t few_threads = 128;
+  static constexpr std::uint32_t resident_threads = 768;  // On a multiprocessor: as many as need no spills.
+  static constexpr std::uint32_t least_threads = 128;
   static constexpr std::uint32_t most_threads = 384;
   static constexpr std::size_t shared_bytes = 40 << 10;  // Beyond this a block takes fewer rows.
   static constexpr std::uint32_t steps = 8;              // Of the matrix unit, whose operands load together.
 
-  static constexpr std::uint32_t lone_samples = 128;  // The most for which a block may own a lone row.
-  static constexpr std::uint32_t lone_team = 8;       // Threads that share a harmonic there.
+  // Of a block that owns a lone row.
+  static constexpr std::uint32_t lone_samples = 128;
+  static constexpr std::uint32_t lone_harmonics = 32;
+  static constexpr std::uint32_t team = 8;  // Threads that share a harmonic.
+  static constexpr std::uint32_t lone_threads = lone_samples + lone_harmonics * team;
 };
 
 constexpr std::uint32_t warp_size = 32;
@@ -103,8 +106,8 @@ __device__ void mix_tile(const RowProducts& products, const Mixing& out, std::ui
     put(out, products.first_row + row, harmonic, mixed.total(w));
 }
 
-template <int Streamed, int Most>
-__global__ void __launch_bounds__(Most, 2)
+template <bool Streamed>
+__global__ void __launch_bounds__(Tuning::most_threads, Tuning::resident_threads / Tuning::most_threads)
     rows_kernel(SparseProducts in, Mixing out, std::uint32_t block_rows, std::uint32_t stride) {
   extern __shared__ double2 sums[];
   const std::uint32_t first_row = out.first_row + blockIdx.x * block_rows;
@@ -123,21 +126,20 @@ __global__ void __launch_bounds__(Most, 2)
 }
 
 /// The first threads own a sample each, and the teams after them a harmonic each.
-template <std::uint32_t Team>
-__global__ void __launch_bounds__(Team == 8 ? 384 : 640, 1) lone_row_kernel(SparseProducts in, Mixing out) {
-  constexpr std::uint32_t steps = Tuning::lone_samples / Team;
+__global__ void __launch_bounds__(Tuning::lone_threads, 1) lone_row_kernel(SparseProducts in, Mixing out) {
+  constexpr std::uint32_t steps = Tuning::lone_samples / Tuning::team;
   __shared__ double2 sums[Tuning::lone_samples];
   const std::uint32_t row = out.first_row + blockIdx.x;
   const bool mixes = threadIdx.x >= Tuning::lone_samples;
   const std::uint32_t harmonic =
-      (blockIdx.y * (blockDim.x - Tuning::lone_samples) + threadIdx.x - Tuning::lone_samples) / Team;
-  const std::uint32_t lane = threadIdx.x % Team;
+      blockIdx.y * Tuning::lone_harmonics + (threadIdx.x - Tuning::lone_samples) / Tuning::team;
+  const std::uint32_t lane = threadIdx.x % Tuning::team;
   double2 m[steps];
   double2 w;
   if (mixes) {
     const std::uint32_t read = min(harmonic, out.harmonics - 1);
     w = __ldg(out.w + read);
-    for (std::uint32_t i = 0, j = lane; i < steps; ++i, j += Team) {
+    for (std::uint32_t i = 0, j = lane; i < steps; ++i, j += Tuning::team) {
       m[i] = j < in.samples ? __ldg(out.m + read * in.samples + j) : double2{};
     }
   } else {
@@ -146,9 +148,9 @@ __global__ void __launch_bounds__(Team == 8 ? 384 : 640, 1) lone_row_kernel(Spar
   __syncthreads();
   if (!mixes) return;
   Mixed mixed;
-  for (std::uint32_t i = 0; i < steps; ++i) mixed.add(sums[i * Team + lane], m[i]);
+  for (std::uint32_t i = 0; i < steps; ++i) mixed.add(sums[i * Tuning::team + lane], m[i]);
   double2 y = mixed.total(w);
-  for (int apart = Team / 2; apart > 0; apart /= 2) {
+  for (int apart = Tuning::team / 2; apart > 0; apart /= 2) {
     y = {y.x + __shfl_xor_sync(~0U, y.x, apart), y.y + __shfl_xor_sync(~0U, y.y, apart)};
   }
   if (lane == 0 && harmonic < out.harmonics) put(out, row, harmonic, y);
@@ -158,35 +160,32 @@ __global__ void __launch_bounds__(Team == 8 ? 384 : 640, 1) lone_row_kernel(Spar
 
 void mix_rows(const Queue& queue, const SparseProducts& products, const Mixing& mixing) {
   const std::uint32_t rows = mixing.end_row - mixing.first_row;
-  const auto enough_blocks = static_cast<std::uint32_t>(queue.device.multiprocessors);
-  const std::uint32_t per = tune("PER", 32), team = tune("TEAM", Tuning::lone_team);
-  if (products.samples <= Tuning::lone_samples &&
-      rows <= enough_blocks / cuda::ceil_div(mixing.harmonics, 32U)) {
-    return launch(team == 8 ? lone_row_kernel<8> : lone_row_kernel<16>,
-                  {.blocks = {rows, cuda::ceil_div(mixing.harmonics, per)}, .threads = 128 + per * team},
-                  queue, products, mixing);
+  const auto multiprocessors = static_cast<std::uint32_t>(queue.device.multiprocessors);
+  const std::uint32_t groups = cuda::ceil_div(mixing.harmonics, Tuning::lone_harmonics);
+  if (products.samples <= Tuning::lone_samples && rows <= multiprocessors / groups) {
+    return launch(lone_row_kernel, {.blocks = {rows, groups}, .threads = Tuning::lone_threads}, queue,
+                  products, mixing);
   }
+
   // An odd number of tiles' samples, so that the two rows that a quarter warp reads lie in different banks.
   const std::uint32_t stride = (cuda::ceil_div(products.samples, tile_samples) | 1U) * tile_samples;
-  const std::uint32_t threads = tune("T", products.samples > 64   ? Tuning::most_threads
-                                          : products.samples > 32 ? 256
-                                                                  : Tuning::few_threads);
   std::uint32_t block_rows =
-      std::max<std::uint32_t>(tune("ITEMS", threads) / std::max(products.samples, 1U) / tile_rows, 1U) *
-      tile_rows;
+      std::max(Tuning::least_threads / (std::max(products.samples, 2U) * tile_rows), 1U) * tile_rows;
   const auto shared_bytes = [&] { return block_rows * stride * sizeof(double2); };
-  while (block_rows > 1 && (shared_bytes() > Tuning::shared_bytes ||
-                            (rows / block_rows < enough_blocks && block_rows * products.samples > threads))) {
+  while (shared_bytes() > Tuning::shared_bytes ||
+         (rows / block_rows < multiprocessors && block_rows * products.samples > Tuning::most_threads &&
+          block_rows > 1)) {
     block_rows /= 2;
   }
-  const int v = tune("L", products.streamed);
-  launch(tune("R", 0) || threads > 384 ? (v == 0 ? rows_kernel<0, 512> : rows_kernel<1, 512>)
-         : v == 0                      ? rows_kernel<0, 384>
-         : v == 1                      ? rows_kernel<1, 384>
-         : v == 2                      ? rows_kernel<2, 384>
-                                       : rows_kernel<3, 384>,
-         {.blocks = cuda::ceil_div(rows, block_rows), .threads = threads, .shared_bytes = shared_bytes()},
-         queue, products, mixing, block_rows, stride);
+  // Blocks are as large as still lets them all run at once.
+  const std::uint32_t blocks = cuda::ceil_div(rows, block_rows);
+  const std::uint32_t room =
+      Tuning::resident_threads / cuda::ceil_div(blocks, multiprocessors) / warp_size * warp_size;
+  const std::uint32_t threads =
+      std::clamp(room, std::uint32_t{Tuning::least_threads}, std::uint32_t{Tuning::most_threads});
+  launch(products.streamed ? rows_kernel<true> : rows_kernel<false>,
+         {.blocks = blocks, .threads = threads, .shared_bytes = shared_bytes()}, queue, products, mixing,
+         block_rows, stride);
 }
 
 }  // namespace isoctx::detail

@@ -8,7 +8,6 @@
 
 #include "launch.cuh"
 #include "row_sums.cuh"
-#include "tune.hpp"
 
 namespace isoctx::detail {
 namespace {
@@ -44,7 +43,7 @@ Grid thread_for_each(std::size_t elements) {
           .threads = Tuning::threads};
 }
 
-template <int Streamed>
+template <bool Streamed>
 __global__ void __launch_bounds__(Tuning::threads, 3)
     product_kernel(SparseProducts in, std::uint32_t first_row, std::span<double2> sums) {
   const std::size_t i = own_element();
@@ -74,8 +73,8 @@ void sum_pieces(const Queue& queue, const SparseProducts& products, std::uint32_
 
 void sum_rows(const Queue& queue, const SparseProducts& products, std::uint32_t first_row,
               std::span<double2> sums) {
-  launch(tune("L", products.streamed) ? product_kernel<true> : product_kernel<false>,
-         thread_for_each(sums.size()), queue, products, first_row, sums);
+  launch(products.streamed ? product_kernel<true> : product_kernel<false>, thread_for_each(sums.size()),
+         queue, products, first_row, sums);
 }
 
 void write_mixing_matrix(const Queue& queue, std::span<const double2> m, std::span<const double2> w,

@@ -11,23 +11,14 @@
 namespace isoctx::detail {
 
 /// Values that cannot stay in the cache until the next product are kept from pushing x and y out of it.
-template <int Streamed>
+template <bool Streamed>
 __device__ double load_value(const double* from) {
 #if __CUDA_ARCH__ >= 800
-  if constexpr (Streamed != 0) {
+  if constexpr (Streamed) {
     std::uint64_t policy;
     double value;
     asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-    if (Streamed == 1)
-      asm volatile("ld.global.nc.L1::no_allocate.L2::cache_hint.f64 %0, [%1], %2;"
-                   : "=d"(value)
-                   : "l"(from), "l"(policy));
-    if (Streamed == 2)
-      asm volatile("ld.global.nc.L2::cache_hint.f64 %0, [%1], %2;" : "=d"(value) : "l"(from), "l"(policy));
-    if (Streamed == 3)
-      asm volatile("ld.global.nc.L1::no_allocate.L2::cache_hint.L2::256B.f64 %0, [%1], %2;"
-                   : "=d"(value)
-                   : "l"(from), "l"(policy));
+    asm volatile("ld.global.nc.L2::cache_hint.f64 %0, [%1], %2;" : "=d"(value) : "l"(from), "l"(policy));
     return value;
   }
 #endif
@@ -35,7 +26,7 @@ __device__ double load_value(const double* from) {
 }
 
 /// (G x, C x) over `count` entries from `first` on.
-template <int Streamed>
+template <bool Streamed>
 __device__ double2 sum_entries(const SparseProducts& in, std::uint32_t first, int count,
                                std::uint32_t sample) {
   constexpr int batch = 8;  // Entries whose loads are in flight together.
@@ -72,7 +63,7 @@ __device__ inline double2 add_up(const double2* terms, std::uint32_t count, std:
 }
 
 /// (G x, C x) over a row, which if it is long has been summed in pieces.
-template <int Streamed>
+template <bool Streamed>
 __device__ double2 sum_row(const SparseProducts& in, std::size_t row, std::uint32_t sample) {
   const auto [first, count] = in.rows[row];
   return count >= 0 ? sum_entries<Streamed>(in, first, count, sample)

@@ -5,6 +5,9 @@
 namespace isoctx::detail {
 
 __device__ inline float2 operator+(float2 a, float2 b) { return {a.x + b.x, a.y + b.y}; }
+__device__ inline float4 operator+(float4 a, float4 b) {
+  return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
+}
 __device__ inline float2 operator-(float2 a, float2 b) { return {a.x - b.x, a.y - b.y}; }
 __device__ inline float2 operator*(float a, float2 b) { return {a * b.x, a * b.y}; }
 __device__ inline float2 operator*(float2 a, float2 b) {

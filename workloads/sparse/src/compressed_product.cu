@@ -73,14 +73,14 @@ __global__ void __launch_bounds__(Tuning::threads, Tuning::blocks)
     if (first < end) stage_terms(matrix, {dense, frame}, first, end, stage);
     __syncthreads();
     for (std::uint32_t pack = first_pack; pack < teams.packs; pack += teams.size) {
-      const Column input{reinterpret_cast<const Pack*>(dense.input), frame * dense.sources, teams.packs,
-                         pack};
-      const Column output{reinterpret_cast<Pack*>(dense.output), first_line, teams.packs, pack};
+      const auto input = input_column<Pack>(dense, frame, teams.packs, pack);
+      const auto output = output_column<Pack>(dense, frame, teams.packs, pack);
       for (std::uint32_t line = team; line < lines; line += teams.count) {
         const auto from = static_cast<int>(offsets[line] - first);
         const auto to = static_cast<int>(offsets[line + 1] - first);
         if (from >= chunk || to < 0) continue;
-        Pack& sum = *output.row(line);  // A line that began in an earlier chunk goes on from there.
+        Pack& sum = *output.row(blockIdx.x * block_lines +
+                                line);  // A line that began in an earlier chunk goes on from there.
         sum = add_terms(stage + max(from, 0), min(to, chunk) - max(from, 0), input, from < 0 ? sum : Pack{});
       }
     }

@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <cuda/cmath>
 
+#include "coo_chunks.cuh"
 #include "launch.cuh"
-#include "product.cuh"
 
 namespace isoctx::detail {
 namespace {
@@ -21,37 +21,11 @@ struct Tuning {
   static constexpr std::uint32_t per_thread = 4;  // Entries that it stages.
   static constexpr std::uint32_t gathers = 5;  // In flight in a thread. Odd, to spread teams over the banks.
   static constexpr std::uint32_t shortest_run = 4;  // Of one target, on average, that needs no regrouping.
-  static constexpr std::uint32_t frames_per_launch = 256;
+
   // Below both of these a thread stages one entry, for the sake of more blocks.
   static constexpr std::size_t few_entries = 900'000;
-  static constexpr std::size_t few_for_a_pack = 150'000;
+  static constexpr std::size_t few_for_a_pack = 100'000;
 };
-
-/// Travels as a kernel parameter, which spares a copy.
-struct FrameGroup {
-  std::size_t first;
-  std::size_t offsets[Tuning::frames_per_launch + 1];
-};
-
-// Reductions, which unlike atomicAdd on these addresses send no answer back.
-__device__ void atomic_add(float2* to, float2 sum) {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" ::"l"(to), "f"(sum.x), "f"(sum.y));
-#else
-  asm volatile("red.global.add.f32 [%0], %1; red.global.add.f32 [%0 + 4], %2;" ::"l"(to), "f"(sum.x),
-               "f"(sum.y));
-#endif
-}
-
-__device__ void atomic_add(float4* to, float4 sum) {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(to), "f"(sum.x), "f"(sum.y), "f"(sum.z),
-               "f"(sum.w));
-#else
-  atomic_add(reinterpret_cast<float2*>(to), {sum.x, sum.y});
-  atomic_add(reinterpret_cast<float2*>(to) + 1, {sum.z, sum.w});
-#endif
-}
 
 /// Sets the places of a block's terms so that equal targets are adjacent, by a counting sort on their hash.
 /// Targets that share a bucket may interleave, which costs atomics but changes no sum.
@@ -80,10 +54,11 @@ __device__ void regroup(const Term (&terms)[PerThread], std::uint32_t (&places)[
   for (std::uint32_t i = 0; i < PerThread; ++i) places[i] += bucket(i);
 }
 
-/// Stages `count` entries from `first` on. The rest of the stage repeats some of them with a factor of 0.
+/// Stages a chunk. The rest of the stage repeats some of its entries with a factor of 0.
 template <std::uint32_t PerThread>
-__device__ void stage_terms(const CooArrays& coo, const DenseOperands& dense, std::size_t frame,
-                            std::size_t first, std::uint32_t count, Term* stage) {
+__device__ void stage_terms(const CooArrays& coo, const DenseOperands& dense, const Chunk& chunk,
+                            Term* stage) {
+  const auto [frame, first, count] = chunk;
   const Factors factor{dense, frame};
   Term terms[PerThread];
   std::uint32_t places[PerThread];
@@ -134,21 +109,33 @@ template <class Pack, std::uint32_t PerThread>
 __global__ void __launch_bounds__(Tuning::threads, Tuning::blocks)
     coo_product(CooArrays coo, DenseOperands dense, Teams teams, std::uint32_t stretch,
                 const __grid_constant__ FrameGroup group) {
-  constexpr std::uint32_t chunk = Tuning::threads * PerThread;
-  __shared__ Term stage[chunk + Tuning::gathers];
-  const std::size_t frame = group.first + blockIdx.y;
-  const std::size_t first = group.offsets[blockIdx.y] + std::size_t{blockIdx.x} * chunk;
-  const std::size_t end = group.offsets[blockIdx.y + 1];
-  if (first >= end) return;
-  stage_terms<PerThread>(coo, dense, frame, first, min(end - first, std::size_t{chunk}), stage);
+  constexpr std::uint32_t size = Tuning::threads * PerThread;
+  __shared__ Term stage[size + Tuning::gathers];
+  const Chunk chunk = own_chunk(group, size);
+  if (chunk.count == 0) return;
+  stage_terms<PerThread>(coo, dense, chunk, stage);
 
   const std::uint32_t team = threadIdx.x / teams.size;
-  if (team * stretch >= chunk) return;
+  if (team * stretch >= size) return;
   for (std::uint32_t pack = threadIdx.x % teams.size; pack < teams.packs; pack += teams.size) {
-    add_runs<Pack>(stage + team * stretch, stage + min((team + 1) * stretch, chunk),
-                   {reinterpret_cast<const Pack*>(dense.input), frame * dense.sources, teams.packs, pack},
-                   {reinterpret_cast<Pack*>(dense.output), frame * dense.targets, teams.packs, pack});
+    add_runs(stage + team * stretch, stage + min((team + 1) * stretch, size),
+             input_column<Pack>(dense, chunk.frame, teams.packs, pack),
+             output_column<Pack>(dense, chunk.frame, teams.packs, pack));
   }
+}
+
+void add_group(const Queue& queue, const CooArrays& coo, const FrameGroup& group,
+               const DenseOperands& dense) {
+  with_widest_pack(dense, Tuning::threads, [&]<class Pack>(Pack, Teams teams) {
+    if (teams.packs == 1) return add_narrow_product(queue, coo, group, dense);
+    const std::size_t entries = group.offsets[group.count] - group.offsets[0];
+    const bool few = entries < Tuning::few_entries && entries < Tuning::few_for_a_pack * teams.packs;
+    const std::uint32_t size = Tuning::threads * (few ? 1 : Tuning::per_thread);
+    const std::uint32_t stretch = cuda::ceil_div(size, teams.count * Tuning::gathers) * Tuning::gathers;
+    launch(few ? coo_product<Pack, 1> : coo_product<Pack, Tuning::per_thread>,
+           {.blocks = group.chunks(size), .threads = Tuning::threads}, queue, coo, dense, teams, stretch,
+           group);
+  });
 }
 
 }  // namespace
@@ -156,23 +143,13 @@ __global__ void __launch_bounds__(Tuning::threads, Tuning::blocks)
 void add_coo_product(const Queue& queue, const CooArrays& coo, std::span<const std::size_t> frame_offsets,
                      const DenseOperands& dense) {
   const std::size_t frames = frame_offsets.size() - 1;
-  for (FrameGroup group{}; group.first < frames; group.first += Tuning::frames_per_launch) {
-    const auto count =
-        static_cast<unsigned>(std::min<std::size_t>(frames - group.first, Tuning::frames_per_launch));
-    std::copy_n(frame_offsets.begin() + group.first, count + 1, group.offsets);
-    std::size_t longest = 0;
-    for (unsigned i = 0; i < count; ++i) longest = std::max(longest, group.offsets[i + 1] - group.offsets[i]);
-    if (longest == 0) continue;
-    with_widest_pack(dense, Tuning::threads, [&]<class Pack>(Pack, Teams teams) {
-      const bool few =
-          longest * count < std::min(std::size_t{Tuning::few_entries}, Tuning::few_for_a_pack * teams.packs);
-      const std::uint32_t chunk = Tuning::threads * (few ? 1 : Tuning::per_thread);
-      const std::uint32_t stretch = cuda::ceil_div(chunk, teams.count * Tuning::gathers) * Tuning::gathers;
-      const auto chunks = static_cast<unsigned>(cuda::ceil_div(longest, std::size_t{chunk}));
-      launch(few ? coo_product<Pack, 1> : coo_product<Pack, Tuning::per_thread>,
-             {.blocks = {chunks, count}, .threads = Tuning::threads}, queue, coo, dense, teams, stretch,
-             group);
-    });
+  for (std::size_t first = 0; first < frames; first += FrameGroup::capacity) {
+    FrameGroup group{.first = first, .offsets = {frame_offsets[first]}};
+    for (; group.count < FrameGroup::capacity && first + group.count < frames; ++group.count) {
+      group.offsets[group.count + 1] = frame_offsets[first + group.count + 1];
+      group.longest = std::max(group.longest, group.offsets[group.count + 1] - group.offsets[group.count]);
+    }
+    if (group.longest != 0) add_group(queue, coo, group, dense);
   }
 }
 

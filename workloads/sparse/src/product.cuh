@@ -53,6 +53,18 @@ struct Teams {
   std::uint32_t count;  ///< Teams in a block.
 };
 
+template <class Pack>
+__device__ Column<const Pack> input_column(const DenseOperands& dense, std::size_t frame, std::uint32_t packs,
+                                           std::uint32_t pack) {
+  return {reinterpret_cast<const Pack*>(dense.input), frame * dense.sources, packs, pack};
+}
+
+template <class Pack>
+__device__ Column<Pack> output_column(const DenseOperands& dense, std::size_t frame, std::uint32_t packs,
+                                      std::uint32_t pack) {
+  return {reinterpret_cast<Pack*>(dense.output), frame * dense.targets, packs, pack};
+}
+
 /// Calls `launch(pack, teams)` with the widest pack, float4 or float2, that the operands allow.
 void with_widest_pack(const DenseOperands& dense, std::uint32_t threads, const auto& launch) {
   const auto teams = [&](std::uint32_t packs) {

@@ -58,7 +58,7 @@ class GriddingPipeline {
   /// Runs `build` on this thread, and queues the frame that it wrote.
   void submit(const Builder& build, const Image& image);
   /// Queues a finished frame, which may be changed as soon as the call returns. Arrays that are all in
-  /// pinned memory are uploaded from where they are.
+  /// pinned memory are uploaded from where they are, and in one copy if they lie side by side.
   void submit(const GriddingFrame& frame, const Image& image);
 
   /// Waits for every submitted frame's image. Throws InvalidArgument if any had an index out of range.

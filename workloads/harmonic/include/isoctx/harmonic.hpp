@@ -54,7 +54,7 @@ class HarmonicOperator {
   void set_coefficients(Workspace& gpu, std::span<const Complex> m, std::span<const Complex> w);
   void set_coefficients(Workspace& gpu, DeviceSpan<const Complex> m, DeviceSpan<const Complex> w);
 
-  /// Queues the product, which is the same bit for bit in every run.
+  /// Queues the product, which is the same bit for bit whenever the call is repeated.
   void apply(Workspace& gpu, DeviceSpan<const double> x, DeviceSpan<Complex> y,
              const HarmonicOptions& options = {}) const;
   /// Returns with the result. Fastest if x and y are PinnedBuffers.
