@@ -2,18 +2,20 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
-#include <deque>
 #include <exception>
 #include <functional>
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/driver.hpp>
 #include <isoctx/detail/eager_lock.hpp>
+#include <isoctx/detail/eager_promise.hpp>
 #include <isoctx/detail/striped.hpp>
 #include <isoctx/error.hpp>
 #include <isoctx/future.hpp>
 #include <isoctx/worker_pool.hpp>
+#include <iterator>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -57,13 +59,18 @@ class Batcher {
   }
 
   /// The future is ready when the batch's GPU work has ended. The destructor serves every accepted request.
+  /// If waits spin, so does one on the future, timed or not, until 10 ms after this call.
   Future<Result> submit(Request request) {
-    boost::promise<Result> promise;
+    Promise promise;
     auto future = promise.get_future();
-    if (serving()) promise.set_wait_callback(std::function{[this](boost::promise<Result>& /*own*/) { drain(); }});
-    accept({std::move(request), std::move(promise)});
+    if (serving()) {
+      promise.before_waiting([this] { drain(); });
+    } else if (options_.settings.wait == Wait::spin) {
+      promise.spin_before_waiting();
+    }
+    const std::size_t before = accept({std::move(request), std::move(promise)});
     if (!worker_called_ && !worker_called_.exchange(true)) call_worker();
-    if (waiting_ > options_.max_batch) help();
+    if (before >= options_.max_batch) help();
     return future;
   }
 
@@ -100,7 +107,8 @@ class Batcher {
     std::atomic<bool> taken = false;
     std::atomic<bool> ready = false;
   };
-  using Recipient = std::variant<Reply*, boost::promise<Result>>;
+  using Promise = detail::EagerPromise<Result>;
+  using Recipient = std::variant<Reply*, Promise>;
 
   struct Entry {
     Request request;
@@ -108,8 +116,20 @@ class Batcher {
   };
 
   struct Inbox {
-    std::deque<Entry> entries;
+    std::vector<Entry> entries;
+    std::size_t taken = 0;             ///< Those at the front, which are gone.
     std::atomic<bool> filled = false;  ///< Lets a server pass by without the lock.
+
+    void compact() {
+      if (taken < entries.size()) {
+        entries = std::vector(std::make_move_iterator(entries.begin() + taken),
+                              std::make_move_iterator(entries.end()));
+      } else {
+        entries.clear();
+        filled = false;
+      }
+      taken = 0;
+    }
   };
 
   struct Batch {
@@ -132,12 +152,13 @@ class Batcher {
     return options;
   }
 
-  /// Queues a request, once there is room.
-  void accept(Entry&& entry) {
+  /// Queues a request, once there is room, and returns how many were waiting.
+  std::size_t accept(Entry&& entry) {
     std::ignore = detail::driver();  // Throws in the child of a fork, which has no worker.
-    const auto has_room = [this](std::size_t waiting) { return waiting < options_.queue_depth || serving(); };
-    for (std::size_t seen = waiting_; !has_room(seen) || !waiting_.compare_exchange_weak(seen, seen + 1);) {
-      if (!has_room(seen)) sleep_until([&] { return has_room(seen = waiting_); });
+    std::size_t before = waiting_++;
+    for (; before >= options_.queue_depth && !serving(); before = waiting_++) {
+      change([this] { --waiting_; });
+      sleep_until([this] { return waiting_ < options_.queue_depth; });
     }
     try {
       auto& inbox = inboxes_.own();
@@ -148,6 +169,7 @@ class Batcher {
       change([this] { --waiting_; });
       throw;
     }
+    return before;
   }
 
   void call_worker() noexcept {
@@ -159,17 +181,21 @@ class Batcher {
     if (!called) work();
   }
 
+  /// While callers serve, the worker stands back for a moment: it would only take a core from one of them.
   void work() {
     do {
-      drain();
+      drain(std::chrono::milliseconds{1});
       worker_called_ = false;
     } while (waiting_ > 0 && !worker_called_.exchange(true));
   }
 
-  /// Serves batches until no request waits.
-  void drain() {
+  /// Serves batches until no request waits. Before each, the others in flight have `patience` to end.
+  void drain(std::chrono::milliseconds patience = {}) {
     while (waiting_ > 0) {
-      sleep_until([this] { return waiting_ == 0 || stream_free_; });
+      Lock lock = detail::lock_eagerly(mutex_);
+      changed_.wait_for(lock, patience, [this] { return waiting_ == 0 || idle_.size() == options_.streams; });
+      changed_.wait(lock, [this] { return waiting_ == 0 || !idle_.empty(); });
+      lock.unlock();
       serve_next();
     }
   }
@@ -201,13 +227,13 @@ class Batcher {
       auto& inbox = inboxes_[next_inbox_++];
       if (!inbox.filled) continue;
       const Lock lock = detail::lock_eagerly(inbox.mutex);
-      for (; !inbox.entries.empty() && batch.requests.size() < most; inbox.entries.pop_front()) {
-        Entry& entry = inbox.entries.front();
+      while (inbox.taken < inbox.entries.size() && batch.requests.size() < most) {
+        Entry& entry = inbox.entries[inbox.taken++];
         batch.requests.push_back(std::move(entry.request));
         batch.recipients.push_back(std::move(entry.recipient));
         if (auto* reply = std::get_if<Reply*>(&batch.recipients.back())) (*reply)->taken = true;
       }
-      inbox.filled = !inbox.entries.empty();
+      if (2 * inbox.taken >= inbox.entries.size()) inbox.compact();
     }
   }
 
@@ -225,9 +251,9 @@ class Batcher {
       stream_free_ = !idle_.empty();
     });
     if (!gpu) {
- std::this_thread::yield();
- return false;
- }
+      std::this_thread::yield();
+      return false;
+    }
 
     const Batcher* outer = std::exchange(server, this);
     run(batch, *gpu);
@@ -260,9 +286,8 @@ class Batcher {
   }
 
   static void deliver(Batch& batch, std::size_t i) {
-    if (auto* promise = std::get_if<boost::promise<Result>>(&batch.recipients[i])) {
-      return batch.error ? detail::set_exception(*promise, batch.error)
-                         : promise->set_value(std::move(batch.results[i]));
+    if (auto* promise = std::get_if<Promise>(&batch.recipients[i])) {
+      return batch.error ? promise->fail(batch.error) : promise->keep(std::move(batch.results[i]));
     }
     Reply& reply = *std::get<Reply*>(batch.recipients[i]);
     reply.error = batch.error;

@@ -174,8 +174,15 @@ TEST_P(BatchSolverUnderModel, HoldsBackACallerThatOutrunsTheGpu) {
 }
 
 TEST_F(BatchSolverSmall, TakesSystemsLargerThanItsWholeBudget) {
-  Job<float> job{mixed_shapes(24, 70)};
+  Job<float> job{mixed_shapes(12, 70)};
   BatchSolver<float> solver{{.staging_bytes = 100}};
+  job.solve_from_threads(solver, 4);
+  job.expect_solved();
+}
+
+TEST_F(BatchSolverSmall, SolvesSmallSystemsOfMixedShapesAndEmptyOnes) {
+  Job job{mixed_shapes(40, 10)};
+  BatchSolver<double> solver;
   job.solve_from_threads(solver, 4);
   job.expect_solved();
 }

@@ -1,6 +1,8 @@
 #include <rapidcheck.h>
 
+#include <cmath>
 #include <complex>
+#include <cstdlib>
 #include <isoctx/lu.hpp>
 #include <vector>
 
@@ -36,7 +38,7 @@ void holds_for_all(const auto& property) {
   }));
 }
 
-TEST_F(LuProperty, ResidualsAreSmallWithAndWithoutKeptFactors) {
+TEST_F(LuProperty, ResidualsAreWithinRoundingWithAndWithoutKeptFactors) {
   const auto property = [this](const auto& problem) {
     auto x = problem.b;
     for (const LuStatus status : lu_solve(gpu(), problem.batch, problem.a, x, x)) RC_ASSERT(status.ok());

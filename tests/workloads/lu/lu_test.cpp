@@ -1,6 +1,7 @@
 #include "problems/lu.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <complex>
 #include <cstring>
@@ -73,19 +74,41 @@ using LuSmall = test::GpuTest;
 using Lu = test::GpuTest;
 using LuUnderModel = test::ModelTest;
 
-TEST_F(LuSmall, SolvesMixedShapesInOneCall) {
+TEST_F(LuSmall, EveryTilingSolvesWithAndWithoutKeptFactors) {
+  std::vector<LuShape> shapes{{16, 2}, {16, 1, Layout::column_major}, {32, 1}};
+  for (const std::size_t n : {3, 7, 17, 33, 49, 65, 97, 129}) shapes.push_back({n, n < 90 ? 1 + n % 3 : 1});
+  for_each_type([&]<class T> {
+    const LuProblem<T> problem{LuBatch{shapes}, 1};
+    expect_solved(problem, solve(gpu(), problem));
+    std::vector<T> x(problem.b.size());
+    LuFactors{gpu(), problem.batch, problem.a}.solve(gpu(), problem.b, x);
+    expect_solved(problem, x);
+  });
+}
+
+TEST_F(Lu, SolvesMixedShapesInOneCall) {
   for_each_type([&]<class T> {
     for (const std::size_t columns : {1, 5}) expect_solves<T>(gpu(), assorted(sample_orders, columns));
   });
 }
 
-TEST_F(LuSmall, KeptFactorsSolveLaterRightHandSides) {
+TEST_F(Lu, SolvesBatchesThatFillTheDevice) {
   for_each_type([&]<class T> {
-    LuProblem<T> problem{assorted(std::array<std::size_t, 4>{1, 9, 40, 130}, 1), 1};
+    for (const std::size_t columns : {1, 7}) {
+      expect_solves<T>(gpu(), LuBatch{{.order = 5, .right_hand_sides = columns}, 10'001});
+      expect_solves<T>(gpu(), LuBatch{{35, columns, Layout::column_major}, 601});
+    }
+  });
+  expect_solves<double>(gpu(), LuBatch{{.order = 161}, 101});
+}
+
+TEST_F(Lu, KeptFactorsSolveLaterRightHandSides) {
+  for_each_type([&]<class T> {
+    LuProblem<T> problem{assorted(sample_orders, 5), 1};
     const LuFactors factors{gpu(), problem.batch, problem.a};
     EXPECT_THAT(gpu().download(factors.status()), Each(LuStatus{}));
-    for (const int seed : {2, 3}) {
-      problem.b = LuProblem<T>{problem.batch, static_cast<std::uint64_t>(seed)}.b;
+    for (const std::uint64_t seed : {2, 3}) {
+      problem.b = LuProblem<T>{problem.batch, seed}.b;
       std::vector<T> x(problem.b.size());
       factors.solve(gpu(), problem.b, x);
       expect_solved(problem, x);
@@ -93,8 +116,9 @@ TEST_F(LuSmall, KeptFactorsSolveLaterRightHandSides) {
   });
 }
 
-TEST_F(LuSmall, SolvesASystemWhosePanelIsTooTallForSharedMemory) {
-  expect_solves<std::complex<double>>(gpu(), LuBatch{{.order = 419}, 1});
+TEST_F(Lu, SolvesSystemsWhosePanelsAreTooTallForSharedMemoryOrRegisters) {
+  expect_solves<std::complex<double>>(gpu(), LuBatch{{.order = 431}, 1});
+  expect_solves<double>(gpu(), LuBatch{{.order = 1031}, 2});
 }
 
 TEST_F(Lu, SolvesEveryOrderUpTo140) {
@@ -109,8 +133,7 @@ TEST_F(Lu, SolvesEveryOrderUpTo140) {
 TEST_F(Lu, SolvesLargeSystems) {
   for_each_type(
       [&]<class T> { expect_solves<T>(gpu(), assorted(std::array<std::size_t, 3>{193, 256, 333}, 2)); });
-  expect_solves<double>(gpu(), LuBatch{{.order = 1031}, 2});
-  expect_solves<float>(gpu(), LuBatch{{.order = 1801}, 1});
+  expect_solves<float>(gpu(), LuBatch{{.order = 2101}, 1});
 }
 
 TEST_F(Lu, AgreesWithLapack) {
@@ -182,9 +205,14 @@ TEST_F(Lu, NamesTheFailingPivotOfEachFaultySystemAlone) {
       const auto at = [](LuFault fault, std::size_t pivot) {
         return LuStatus{fault, static_cast<int>(pivot)};
       };
-      EXPECT_EQ(lu_solve(gpu(), problem.batch, problem.a, problem.b, x),
-                (std::vector{LuStatus{}, at(LuFault::singular, n / 2), at(LuFault::not_finite, n - 2),
-                             at(LuFault::not_finite, 0), at(LuFault::singular, n - 1), LuStatus{}}))
+      const std::vector expected{LuStatus{},
+                                 at(LuFault::singular, n / 2),
+                                 at(LuFault::not_finite, n - 2),
+                                 at(LuFault::not_finite, 0),
+                                 at(LuFault::singular, n - 1),
+                                 LuStatus{}};
+      EXPECT_EQ(lu_solve(gpu(), problem.batch, problem.a, problem.b, x), expected) << "order " << n;
+      EXPECT_EQ(gpu().download(LuFactors{gpu(), problem.batch, problem.a}.status()), expected)
           << "order " << n;
       EXPECT_TRUE(problem.solved_by(x, 0) && problem.solved_by(x, 5)) << "order " << n;
     }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <complex>
 
+#include "bench/draw.hpp"
 #include "bench/lu/rows.hpp"
 #include "problems/noise.hpp"
 
@@ -59,14 +59,11 @@ Row draw(std::mt19937_64& random, std::span<const tools::Matrix> /*matrices*/) {
   constexpr std::size_t most_bytes = std::size_t{256} << 20U;
   constexpr std::size_t most_products = std::size_t{1} << 28U;
 
-  problems::Noise noise{random()};
-  const auto log_uniform = [&](std::size_t most) {
-    return std::min(static_cast<std::size_t>(std::pow(most + 1, (noise() + 1) / 2)), most);
-  };
-  const Type& drawn = types.at(noise.below(types.size()));
+  const auto log_uniform = [&](std::size_t most) { return draw_size(random, 1, most); };
+  const Type& drawn = types.at(random() % types.size());
   const LuShape shape{.order = log_uniform(1024),
                       .right_hand_sides = log_uniform(32),
-                      .layout = noise.below(2) == 0 ? Layout::row_major : Layout::column_major};
+                      .layout = random() % 2 == 0 ? Layout::row_major : Layout::column_major};
   const std::size_t bytes = shape.order * (shape.order + shape.right_hand_sides) * drawn.bytes;
   const std::size_t products = shape.order * shape.order * shape.right_hand_sides;
   const std::size_t count =

@@ -28,7 +28,8 @@ struct Factorization {
   T* scratch;
 
   void run() const {
-    const bool eager = group.count * ceil_div(group.order, tile_length) <= most_eager_tiles * queue.device.multiprocessors;
+    const bool eager =
+        group.count * ceil_div(group.order, tile_length) <= most_eager_tiles * queue.device.multiprocessors;
     for (int first = 0; first < group.order; first += panel_width) {
       const int height = group.order - first;
       update<Side::below>({.first = first,
@@ -48,8 +49,9 @@ struct Factorization {
 
   template <Side Where>
   void update(const Update& work, int panels) const {
-    const Grid grid{.blocks = {static_cast<unsigned>(group.count * work.tiles), static_cast<unsigned>(panels)},
-                    .threads = product_threads};
+    const Grid grid{
+        .blocks = {static_cast<unsigned>(group.count * work.tiles), static_cast<unsigned>(panels)},
+        .threads = product_threads};
     launch(update_tiles<T, Where>, grid, queue, group, arrays.a, factors, work);
   }
 
@@ -58,9 +60,12 @@ struct Factorization {
     const bool on_chip = fits_on_chip<T>(queue.device, height);
     const Grid grid{
         .blocks = static_cast<unsigned>(group.count),
-        .threads = static_cast<unsigned>(std::min(ceil_div(height, 2 * warp_size), panel_max_warps) * warp_size),
+        .threads =
+            static_cast<unsigned>(std::min(ceil_div(height, 2 * warp_size), panel_max_warps) * warp_size),
         .shared_bytes = sizeof(PanelHead<T>) + (on_chip ? panel_size(height, true) * sizeof(T) : 0)};
-    const auto kernel = on_chip ? factor_panel<T, Stature::on_chip> : height <= 2 * panel_max_threads ? factor_panel<T, Stature::in_scratch> : factor_panel<T, Stature::towering>;
+    const auto kernel = on_chip                           ? factor_panel<T, Stature::on_chip>
+                        : height <= 2 * panel_max_threads ? factor_panel<T, Stature::in_scratch>
+                                                          : factor_panel<T, Stature::towering>;
     launch(kernel, grid, queue, group, factors, arrays.status, first, scratch);
   }
 };

@@ -12,8 +12,9 @@ constexpr std::size_t scratch_share = 32;
 bool worth_factoring_once(const Device& device, const Group& group) {
   constexpr int most_repeats = 1024;
   constexpr double spare_elements = 8192;  // For each multiprocessor.
-  const double side = std::max(group.order, 4);
-  const double elements = static_cast<double>(group.count) * group.right_hand_sides * side * side;
+  constexpr double overhead_elements = 4;  // What a system costs besides its matrix.
+  const double elements = (overhead_elements + group.order * group.order) * static_cast<double>(group.count) *
+                          group.right_hand_sides;
   return group.right_hand_sides > (elements <= spare_elements * device.multiprocessors ? most_repeats : 1);
 }
 
@@ -35,7 +36,8 @@ template <class T>
 void factor_group(const Workspace& gpu, const Group& group, const Arrays<T>& arrays,
                   const Factors<T>& factors) {
   const Arrays<T> matrices{.a = arrays.a, .status = arrays.status};
-  if (group.order <= Strips<T>::max_order(gpu.device())) return Strips<T>::run(queue_of(gpu), group, matrices, factors);
+  if (group.order <= Strips<T>::max_order(gpu.device()))
+    return Strips<T>::run(queue_of(gpu), group, matrices, factors);
   auto scratch = gpu.allocate<T>(group.count * Blocked<T>::scratch_size(gpu.device(), group.order));
   Blocked<T>::factor(queue_of(gpu), group, matrices, factors, scratch.data());
 }
@@ -101,7 +103,8 @@ void Dispatch<T>::factor(Workspace& gpu, const Plan& plan, const Arrays<T>& arra
   const Shelves<T> shelves{gpu.device(), plan};
   for_each_group(gpu, plan, nullptr, [&](const Group& group, std::size_t number) {
     const auto& start = shelves.starts[number];
-    factor_group(gpu, group, arrays, factors_of(gpu.device(), group, values + start.values, rows + start.rows));
+    factor_group(gpu, group, arrays,
+                 factors_of(gpu.device(), group, values + start.values, rows + start.rows));
   });
 }
 

@@ -28,10 +28,12 @@ struct Shelves {
 template <LuScalar T>
 struct Dispatch {
   /// How the factors of a group lie, from these addresses on.
-  [[nodiscard]] static Factors<T> factors_of(const Device& device, const Group& group, T* values, std::int32_t* rows);
+  [[nodiscard]] static Factors<T> factors_of(const Device& device, const Group& group, T* values,
+                                             std::int32_t* rows);
 
   /// Keeps no factors. `list` is the plan's, if the caller has it where kernels can read it.
-  static void solve(Workspace& gpu, const Plan& plan, const Arrays<T>& arrays, const Placement* list = nullptr);
+  static void solve(Workspace& gpu, const Plan& plan, const Arrays<T>& arrays,
+                    const Placement* list = nullptr);
 
   /// `values` and `rows` have the sizes that Shelves gives.
   static void factor(Workspace& gpu, const Plan& plan, const Arrays<T>& arrays, T* values,

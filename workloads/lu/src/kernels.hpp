@@ -105,12 +105,13 @@ struct Factors {
   constexpr std::int32_t* permutation(std::int64_t member) const { return rows + member * order; }
 };
 
-/// Systems that fit in the registers of one block. Factors are column-major.
+/// Systems that fit in the registers and shared memory of one block. Factors are column-major.
 template <LuScalar T>
 struct Strips {
   static int max_order(const Device& device);
 
-  /// Stores the factors if there is a place for them. If not it solves, factoring anew for each right-hand side.
+  /// Stores the factors if there is a place for them. If not it solves, factoring anew for each right-hand
+  /// side.
   static void run(const Queue& queue, const Group& group, const Arrays<T>& arrays, const Factors<T>& factors);
 };
 

@@ -29,7 +29,9 @@ enum class Stature {
 constexpr int panel_pitch(int height, bool on_chip) { return on_chip ? height | 1 : round_up(height, 8); }
 
 /// The elements of T that hold a panel and the numbers of its rows.
-constexpr std::size_t panel_size(int height, bool on_chip) { return std::size_t{panel_width + 1} * panel_pitch(height, on_chip); }
+constexpr std::size_t panel_size(int height, bool on_chip) {
+  return std::size_t{panel_width + 1} * panel_pitch(height, on_chip);
+}
 
 /// What a block shares besides its panel.
 template <class T>
@@ -117,7 +119,9 @@ class Panel {
   static __device__ int lane() { return threadIdx.x % warp_size; }
   static __device__ int warp() { return threadIdx.x / warp_size; }
   static __device__ int warps() { return blockDim.x / warp_size; }
-  __device__ T& at(int row, int column) const { return values_[column * panel_pitch(height_, on_chip) + row]; }
+  __device__ T& at(int row, int column) const {
+    return values_[column * panel_pitch(height_, on_chip) + row];
+  }
   __device__ int origin(int row) const { return max(origins_[row], ~origins_[row]); }
 
   /// Copies the whole panel. In scratch memory a warp takes patches, which are runs in either layout.
@@ -129,7 +133,8 @@ class Panel {
       const auto row = [top](int i) { return top + i / down * down + lane() % down; };
       T values[in_flight];
 #pragma unroll
-      for (int i = 0; i < in_flight; ++i) values[i] = get(min(row(i), height_ - 1), min(column(i), width_ - 1));
+      for (int i = 0; i < in_flight; ++i)
+        values[i] = get(min(row(i), height_ - 1), min(column(i), width_ - 1));
 #pragma unroll
       for (int i = 0; i < in_flight; ++i) {
         if (row(i) < height_ && column(i) < width_) put(row(i), column(i), values[i]);
@@ -161,15 +166,15 @@ class Panel {
 
   __device__ __forceinline__ void each_pair(auto visit) {
     if constexpr (holding) {
- visit(held_);
- } else {
+      visit(held_);
+    } else {
 #pragma unroll 1
-    for (int first = threadIdx.x; first < height_; first += 2 * blockDim.x) {
-      Pair pair;
-      read(first, pair);
-      visit(pair);
-      write(pair);
-    }
+      for (int first = threadIdx.x; first < height_; first += 2 * blockDim.x) {
+        Pair pair;
+        read(first, pair);
+        visit(pair);
+        write(pair);
+      }
     }
   }
 
@@ -188,7 +193,8 @@ class Panel {
         key = better ? rank(row.values.at[k]) : key;
         best.number = better ? row.number : best.number;
 #pragma unroll
-        for (int j = k; j < leaf_width; ++j) best.values.at[j] = select(better, row.values.at[j], best.values.at[j]);
+        for (int j = k; j < leaf_width; ++j)
+          best.values.at[j] = select(better, row.values.at[j], best.values.at[j]);
       }
     });
     if (lane() != best_lane(key)) return;
@@ -247,7 +253,8 @@ class Panel {
       });
       each_value([&](T& value, const Row& row, int column) {
 #pragma unroll
-        for (int k = 0; k < leaf_width; ++k) subtract_product(value, row.values.at[k], head_.upper[column].at[k]);
+        for (int k = 0; k < leaf_width; ++k)
+          subtract_product(value, row.values.at[k], head_.upper[column].at[k]);
       });
       each_value([&](T& value, const Row& row, int column) {
         if (row.waiting) at(row.number, column) = value;
@@ -273,7 +280,8 @@ __global__ void __launch_bounds__(panel_max_threads)
   auto* head = reinterpret_cast<PanelHead<T>*>(on_chip);
   const Placement place = group[blockIdx.x];
   if (first >= place.order) return;
-  T* memory = Size == Stature::on_chip ? reinterpret_cast<T*>(head + 1) : scratch + blockIdx.x * panel_size(group.order, false);
+  T* memory = Size == Stature::on_chip ? reinterpret_cast<T*>(head + 1)
+                                       : scratch + blockIdx.x * panel_size(group.order, false);
   const Strided<T> columns{&factors.matrix(blockIdx.x)(0, first), factors.pitch, 1};
   std::int32_t* permutation = factors.permutation(blockIdx.x) + first;
 

@@ -63,7 +63,8 @@ std::shared_ptr<std::byte> PinnedArena::claim(const Context& context, std::size_
   return {page, page->memory.data()};
 }
 
-std::shared_ptr<PinnedArena::Page> PinnedArena::make_page(const Context& context, std::size_t bytes, const Help& help) {
+std::shared_ptr<PinnedArena::Page> PinnedArena::make_page(const Context& context, std::size_t bytes,
+                                                          const Help& help) {
   // Open pages may never come back, so nobody waits for those.
   const auto has_room = [&] {
     return held_bytes_ + bytes <= budget_bytes_ || held_bytes_ <= Striped<Cursor>::size * page_bytes_;

@@ -23,8 +23,8 @@ class PinnedArena {
   /// Does something that will make room, or returns false.
   using Help = std::function<bool()>;
 
-  /// Starts on a cache line. With `help`, waits until the budget has room or little else is held. The GPU must
-  /// have done with a piece before it is dropped.
+  /// Starts on a cache line. With `help`, waits until the budget has room or little else is held. The GPU
+  /// must have done with a piece before it is dropped.
   [[nodiscard]] std::shared_ptr<std::byte> claim(const Context& context, std::size_t bytes, const Help& help);
 
  private:
@@ -44,7 +44,7 @@ class PinnedArena {
   std::size_t held_bytes_ = 0;
   std::optional<Stream> stream_;
   std::vector<PinnedBuffer<std::byte>> spare_;  // Of the usual size.
-  Striped<Cursor> open_;  // Last, since a page's end uses the rest.
+  Striped<Cursor> open_;                        // Last, since a page's end uses the rest.
 };
 
 }  // namespace isoctx::detail::lu

@@ -120,7 +120,8 @@ struct Update {
 /// panels. The first launch also starts the permutation.
 template <class T, Side Where>
 __global__ void __launch_bounds__(product_threads, sizeof(T) <= 8 ? 5 : 3)
-    update_tiles(const __grid_constant__ Group group, const T* a, const Factors<T> factors, const Update update) {
+    update_tiles(const __grid_constant__ Group group, const T* a, const Factors<T> factors,
+                 const Update update) {
   const int first = update.first;
   using Operands = Slice<T, Where>;
   __shared__ Operands slices[2];
@@ -154,7 +155,8 @@ __global__ void __launch_bounds__(product_threads, sizeof(T) <= 8 ? 5 : 3)
   if (update.applied < first) fetch_slice(update.applied);
 
   Fragment<T, Where> sum;
-  const Strided<const T> matrix = update.fresh ? place.matrix(a) : Strided<const T>{lu.data, factors.pitch, 1};
+  const Strided<const T> matrix =
+      update.fresh ? place.matrix(a) : Strided<const T>{lu.data, factors.pitch, 1};
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
 #pragma unroll

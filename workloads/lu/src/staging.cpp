@@ -110,8 +110,11 @@ struct Results {
 
 /// Queues a solve in the staged memory itself, and gives the systems their offsets in that.
 template <class T>
-Results<T> solve_unmoved(Workspace& gpu, std::span<const Staged<T>> staged, std::span<LuSystem> systems, Scratch& scratch) {
-  const auto address = [](const Staged<T>& system) { return reinterpret_cast<std::uintptr_t>(system.values.get()); };
+Results<T> solve_unmoved(Workspace& gpu, std::span<const Staged<T>> staged, std::span<LuSystem> systems,
+                         Scratch& scratch) {
+  const auto address = [](const Staged<T>& system) {
+    return reinterpret_cast<std::uintptr_t>(system.values.get());
+  };
   const Staged<T>& lowest = *std::ranges::min_element(staged, {}, [&](const Staged<T>& system) {
     return std::pair{system.values == nullptr, address(system)};
   });
@@ -131,7 +134,8 @@ Results<T> solve_unmoved(Workspace& gpu, std::span<const Staged<T>> staged, std:
 
 /// Queues a solve in device memory.
 template <class T>
-Results<T> solve_moved(Workspace& gpu, std::span<const Staged<T>> staged, const Packing<T>& packing, Scratch& scratch) {
+Results<T> solve_moved(Workspace& gpu, std::span<const Staged<T>> staged, const Packing<T>& packing,
+                       Scratch& scratch) {
   const std::size_t input_bytes = packing.a_bytes + packing.b_bytes;
   scratch.reserve(gpu, input_bytes + packing.result_bytes,
                   packing.result_bytes + packing.pieces * sizeof(Piece));
@@ -149,14 +153,17 @@ Results<T> solve_moved(Workspace& gpu, std::span<const Staged<T>> staged, const 
                       .x = reinterpret_cast<T*>(results),
                       .status = reinterpret_cast<LuStatus*>(results + packing.b_bytes)});
   if (!direct) gpu.download_async(on_device, on_host);
-  return {reinterpret_cast<T*>(on_host.data()), reinterpret_cast<LuStatus*>(on_host.data() + packing.b_bytes)};
+  return {reinterpret_cast<T*>(on_host.data()),
+          reinterpret_cast<LuStatus*>(on_host.data() + packing.b_bytes)};
 }
 
 template <class T>
 std::vector<LuStatus> solve_staged(Workspace& gpu, std::span<const Staged<T>> staged, Scratch& scratch) {
   Packing<T> packing{staged};
-  const bool unmoved = packing.a_bytes + packing.b_bytes <= most_unmoved_bytes && packing.largest_a_bytes <= most_unmoved_matrix_bytes;
-  const auto [x, status] = unmoved ? solve_unmoved(gpu, staged, std::span{packing.systems}, scratch) : solve_moved(gpu, staged, packing, scratch);
+  const bool unmoved = packing.a_bytes + packing.b_bytes <= most_unmoved_bytes &&
+                       packing.largest_a_bytes <= most_unmoved_matrix_bytes;
+  const auto [x, status] = unmoved ? solve_unmoved(gpu, staged, std::span{packing.systems}, scratch)
+                                   : solve_moved(gpu, staged, packing, scratch);
   gpu.stream().synchronize();
 
   for (std::size_t i = 0; i < staged.size(); ++i) {

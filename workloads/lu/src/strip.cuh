@@ -5,8 +5,7 @@
 // A team of lanes holds a strip in registers: all rows of a few columns. Rows never move. A pivot is found by
 // one reduction, and its lane writes the row to shared memory, which both spreads it over the team and builds
 // up U, in order, for back substitution. The right-hand side is just the last column. A small system is one
-// strip, and a warp has several, which share each instruction; where shuffles spread their rows faster, U is
-// written at the end.
+// strip, and a warp has several, which share each instruction.
 //
 // A larger system has a warp for each strip, and they run a relay. The leading warp eliminates its columns,
 // posts the multipliers without waiting, and ends; the warps to its right apply them as they come, and the
@@ -38,7 +37,7 @@ struct Commons {
 };
 
 /// One lane's part in the elimination.
-template <class T, Tiling Tile, Goal Wanted>
+template <class T, Tiling Tile>
 class Strip {
  public:
   __device__ Strip(int number, int order, Strided<const T> matrix, Commons<T, Tile>& commons)
@@ -87,26 +86,16 @@ class Strip {
     unsigned pivot_tag = find_pivot(0);
 #pragma unroll
     for (int k = 0; k < Tile.steps(); ++k) {
-      if (k % Tile.every == 0 && first_ + k >= largest) break;
+      if (k % stop_every == 0 && first_ + k >= largest) break;
       T above[columns];
-      T inverse;
-      if constexpr (Tile.early) inverse = broadcast(own_inverse_, a_.owner_of(~pivot_tag), Tile.lanes);
       spread(pivot_tag, first_ + k, k, above);
-      if constexpr (!Tile.early) inverse = reciprocal(above[k]);
+      const T inverse = reciprocal(above[k]);
       T multipliers[rows];
 #pragma unroll
-      for (int r = 0; r < rows; ++r) {
-        multipliers[r] = select(!shuffled || waiting(r), a_.at[r][k] * inverse, T{});
-        if constexpr (Wanted == Goal::factors) a_.at[r][k] = multipliers[r];
-      }
+      for (int r = 0; r < rows; ++r) multipliers[r] = a_.at[r][k] = a_.at[r][k] * inverse;
       if constexpr (Tile.relayed()) post(k, pivot_tag, multipliers, strips);
       update(k + 1, above, multipliers);
       if (k + 1 < Tile.steps()) pivot_tag = find_pivot(k + 1);
-    }
-    if constexpr (shuffled) {
-#pragma unroll
-      for (int r = 0; r < rows; ++r) a_.put(a_.at[r], upper_.row(tag_[r]), tag_[r]);
-      __syncwarp();
     }
   }
 
@@ -132,52 +121,40 @@ class Strip {
 
   static constexpr int rows = Tile.rows();
   static constexpr int columns = Tile.columns;
-  static constexpr bool shuffled = Tile.spread == Spread::shuffles && Wanted == Goal::solution;
-  static constexpr int post_every = 2;  // Steps from one signal of a leader to the next.
+  static constexpr int stop_every = Tile.relayed() ? 1 : 4;  // Steps from one look at the order to the next.
+  static constexpr int post_every = 2;                       // Steps from one signal of a leader to the next.
   static constexpr int posts = columns / post_every;
   static constexpr unsigned row_bits = std::bit_ceil(unsigned{Tile.lanes * rows}) - 1;
   static constexpr int never = 256;  // The step of a row that the matrix does not have.
-  static_assert(!Tile.relayed() || (!shuffled && columns % post_every == 0 && posts < 16));
+  static_assert(!Tile.relayed() || (columns % post_every == 0 && posts < 16));
 
   __device__ bool waiting(int r) const { return static_cast<int>(tag_[r]) < 0; }
 
   /// The pivot row's tag. A key's low bits name its row, so one reduction does. Ties go to the first row.
-  __device__ __forceinline__ unsigned find_pivot(int k) {
+  __device__ __forceinline__ unsigned find_pivot(int k) const {
     unsigned best = 0;
 #pragma unroll
     for (int r = 0; r < rows; ++r) best = max(best, (rank(a_.at[r][k]) | row_bits) & tag_[r]);
-    if constexpr (Tile.early) own_inverse_ = reciprocal(element(a_.slot_of(~best & row_bits), k));
     return team_max<Tile.lanes>(best) | ~row_bits;
-  }
-
-  __device__ __forceinline__ T element(int slot, int k) const {
-    T chosen = a_.at[0][k];
-#pragma unroll
-    for (int r = 1; r < rows; ++r) chosen = select(slot == r, a_.at[r][k], chosen);
-    return chosen;
   }
 
   /// Retires the pivot row, and gives every lane its columns from `from` on. Once the row is in U, its
   /// registers may take any values. Does no harm when no row is waiting.
   __device__ __forceinline__ void spread(unsigned pivot_tag, int step, int from, T (&above)[columns]) {
-    const int slot = a_.slot_of(~pivot_tag);
-    if constexpr (shuffled) {
-#pragma unroll
-      for (int k = from + Tile.early; k < columns; ++k) above[k] = broadcast(element(slot, k), a_.owner_of(~pivot_tag), Tile.lanes);
+    const auto offer = [&](int r) {
+      if (tag_[r] == pivot_tag) a_.put(r, pivot_row_, from);
+    };
+    if constexpr (Tile.lanes == warp_size) {
+      with_constant<rows>(a_.slot_of(~pivot_tag), offer);
+    } else if constexpr (rows == 2) {
+      a_.put_either({tag_[0] == pivot_tag, tag_[1] == pivot_tag}, pivot_row_, from);
     } else {
-      const auto offer = [&](int r) {
-        if (tag_[r] == pivot_tag) a_.put(a_.at[r], pivot_row_, from);
-      };
-      if constexpr (Tile.lanes == warp_size) {
-        with_constant<rows>(slot, offer);
-      } else {
 #pragma unroll
-        for (int r = 0; r < rows; ++r) offer(r);
-      }
-      __syncwarp();
-      a_.get(above, pivot_row_, from);
-      pivot_row_ += Upper::pitch_after(step);
+      for (int r = 0; r < rows; ++r) offer(r);
     }
+    __syncwarp();
+    a_.get(above, pivot_row_, from);
+    pivot_row_ += Upper::pitch_after(step);
 #pragma unroll
     for (int r = 0; r < rows; ++r) tag_[r] = tag_[r] == pivot_tag ? step : tag_[r];
   }
@@ -206,14 +183,14 @@ class Strip {
   Baton<T, Tile>& baton_;
   T* pivot_row_;        // The strip's part of the row of U that the next step makes.
   unsigned tag_[rows];  // The complement of a row's number while it waits; then the step that chose it.
-  T own_inverse_;
 };
 
 /// Block (i, j) solves for right-hand side j, and prefetches for block i + `ahead`. `Choice::tiling` is the
 /// tiling, which nvcc does not take as a kernel's own template argument.
 template <class T, class Choice, Goal Wanted>
 __global__ void __maxnreg__(Choice::tiling.registers)
-    eliminate_in_strips(const __grid_constant__ Group group, const Arrays<T> arrays, const Factors<T> factors, int ahead) {
+    eliminate_in_strips(const __grid_constant__ Group group, const Arrays<T> arrays, const Factors<T> factors,
+                        int ahead) {
   constexpr Tiling tile = Choice::tiling;
   extern __shared__ Packet<std::byte> on_chip[];
   auto& commons = *reinterpret_cast<Commons<T, tile>*>(on_chip);
@@ -227,9 +204,10 @@ __global__ void __maxnreg__(Choice::tiling.registers)
   };
 
   Placement place = group[member];
-  Strip<T, tile, Wanted> strip{number, place.order, place.matrix(arrays.a), commons};
+  Strip<T, tile> strip{number, place.order, place.matrix(arrays.a), commons};
   if (number == strips - 1 && solving(place)) strip.load_right_hand_side(place.vectors(arrays.b), column);
-  if (tile.prefetch && threadIdx.x == 0) prefetch(group, arrays.a, (std::int64_t{blockIdx.x} + ahead) * tile.teams(), tile.teams());
+  if (threadIdx.x == 0)
+    prefetch(group, arrays.a, (std::int64_t{blockIdx.x} + ahead) * tile.teams(), tile.teams());
   if constexpr (tile.relayed()) strip.follow(strips);
   strip.lead(strips, group.order);
   if constexpr (Wanted == Goal::factors) strip.store_factors(factors, member);
@@ -238,9 +216,10 @@ __global__ void __maxnreg__(Choice::tiling.registers)
   place = group[member];  // Cheaper than keeping it in registers.
   BackSubstitution<T, tile.lanes, tile.order> finish{commons.upper[team], place.order};
   const LuStatus status = finish.status();
-  if (threadIdx.x % tile.lanes == 0 && column == 0 && place.order != Placement::absent) arrays.status[place.index] = status;
+  if (threadIdx.x % tile.lanes == 0 && column == 0 && place.order != Placement::absent)
+    arrays.status[place.index] = status;
   if constexpr (Wanted == Goal::solution) {
-    finish.template solve<tile.unrolled>(strips * tile.columns - 1, tile.relayed() ? group.order : tile.order);
+    finish.solve(strips * tile.columns - 1, tile.relayed() ? group.order : tile.order);
     if (solving(place)) finish.store(place.vectors(arrays.x), column);
   }
 }

@@ -10,21 +10,53 @@
 namespace isoctx::detail::lu {
 namespace {
 
-/// In rising order. Few lanes share each shuffle among many systems, but need many registers.
+/// A block prefetches for the one that starts this many later, for each multiprocessor.
+constexpr int blocks_ahead = 2;
+
+/// In rising order. Few lanes share each instruction among many systems, but need many registers.
 template <class T>
 constexpr auto tilings() {
-  using enum Spread;
+  // clang-format off
   if constexpr (std::is_same_v<T, float>) {
-    return std::to_array<Tiling>({{4, 2, 5, 64}, {8, 4, 9, 64}, {16, 8, 17, 80, shuffles, 2}, {24, 8, 25, 128}, {32, 16, 33, 96},
-                                  {64, 32, 24, 96}, {96, 32, 20, 128}, {128, 32, 20, 128}});
+    return std::to_array<Tiling>({
+        // order, lanes, columns, registers, run
+        {  4,  2,  5,  64},
+        {  8,  4,  9,  64},
+        { 16,  8, 17,  80, 2},
+        { 24,  8, 25, 128},
+        { 32, 16, 33,  96},
+        { 64, 32, 24,  96},
+        { 96, 32, 20, 128},
+        {128, 32, 20, 128}});
   } else if constexpr (std::is_same_v<T, double>) {
-    return std::to_array<Tiling>({{4, 2, 5, 64}, {8, 4, 9, 72}, {16, 8, 17, 96, shuffles, 2}, {24, 8, 25, 168}, {32, 16, 33, 168},
-                                  {48, 16, 14, 128}, {64, 32, 24, 168}, {96, 32, 14, 128}, {128, 32, 12, 128}});
+    return std::to_array<Tiling>({
+        {  4,  2,  5,  64},
+        {  8,  4,  9,  72},
+        { 16,  8, 17,  96, 2},
+        { 24,  8, 25, 168},
+        { 32, 16, 33, 168},
+        { 48, 16, 14, 128},
+        { 64, 32, 24, 168},
+        { 96, 32, 14, 128},
+        {128, 32, 12, 128}});
   } else if constexpr (std::is_same_v<T, std::complex<float>>) {
-    return std::to_array<Tiling>({{4, 2, 5, 64}, {8, 4, 9, 80}, {16, 8, 17, 96}, {32, 32, 33, 96}, {64, 32, 18, 128}, {128, 32, 12, 168}});
+    return std::to_array<Tiling>({
+        {  4,  2,  5,  64},
+        {  8,  4,  9,  80},
+        { 16,  8, 17, 128},
+        { 32, 32, 33, 128},
+        { 64, 32, 18, 128},
+        {128, 32, 12, 168}});
   } else {
-    return std::to_array<Tiling>({{4, 4, 5, 64}, {8, 8, 9, 80}, {16, 16, 17, 128}, {32, 32, 33, 168}, {64, 32, 10, 128}, {96, 32, 10, 168}});
+    return std::to_array<Tiling>({
+        {  4,  4,  5,  64},
+        {  8,  8,  9,  80},
+        { 16, 16, 17, 128},
+        { 32, 32, 33, 168},
+        { 64, 32, 10, 128},
+        { 96, 32, 10, 168}});
   }
+  // clang-format on
 }
 
 template <class T, std::size_t Index>
@@ -49,8 +81,10 @@ void run_as(const Queue& queue, const Group& group, const Arrays<T>& arrays, con
                              static_cast<unsigned>(solving ? std::max(group.right_hand_sides, 1) : 1)},
                   .threads = static_cast<unsigned>(tile.warps(group.order) * warp_size),
                   .shared_bytes = Chosen::shared_bytes};
-  launch(solving ? eliminate_in_strips<Scalar<T>, Chosen, Goal::solution> : eliminate_in_strips<Scalar<T>, Chosen, Goal::factors>,
-         grid, queue, group, on_device(arrays), on_device(factors), 2 * queue.device.multiprocessors);
+  launch(solving ? eliminate_in_strips<Scalar<T>, Chosen, Goal::solution>
+                 : eliminate_in_strips<Scalar<T>, Chosen, Goal::factors>,
+         grid, queue, group, on_device(arrays), on_device(factors),
+         blocks_ahead * queue.device.multiprocessors);
 }
 
 }  // namespace

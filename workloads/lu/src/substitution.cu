@@ -73,7 +73,8 @@ struct Bundle {
     for (int first = threadIdx.x % Share; first < size; first += in_flight * Share) {
       T factor[in_flight];
 #pragma unroll
-      for (int i = 0; i < in_flight; ++i) factor[i] = first + i * Share < size ? row(0, first + i * Share) : T{};
+      for (int i = 0; i < in_flight; ++i)
+        factor[i] = first + i * Share < size ? row(0, first + i * Share) : T{};
 #pragma unroll
       for (int i = 0; i < in_flight; ++i) {
 #pragma unroll
@@ -131,11 +132,13 @@ __device__ void sweep_past(int top, int order, const Factors<T>& factors, std::i
   }
   __syncthreads();
   const int end = Direction == Sweep::forward ? order : top;
-  for (int first = Direction == Sweep::forward ? top + warp_size : 0; first < end; first += blockDim.x / Share) {
+  for (int first = Direction == Sweep::forward ? top + warp_size : 0; first < end;
+       first += blockDim.x / Share) {
     const int i = first + thread / Share;
     const bool keeper = i < end && thread % Share == 0;
     Bundle<T, Size> rest = keeper ? y[i] : Bundle<T, Size>{};
-    rest.template subtract<Share>(factor_row(factors, member, min(i, end - 1), top), unknowns, i < end ? size : 0);
+    rest.template subtract<Share>(factor_row(factors, member, min(i, end - 1), top), unknowns,
+                                  i < end ? size : 0);
     if (keeper) y[i] = rest;
   }
   __syncthreads();
@@ -157,8 +160,10 @@ __global__ void __launch_bounds__(large_threads)
     y[i].load(place, arrays.b, factors.permutation(member)[i], first);
   __syncthreads();
   int top = 0;
-  for (; top < order; top += warp_size) sweep_past<Sweep::forward, Share>(top, order, factors, member, y, unknowns);
-  while ((top -= warp_size) >= 0) sweep_past<Sweep::backward, Share>(top, order, factors, member, y, unknowns);
+  for (; top < order; top += warp_size)
+    sweep_past<Sweep::forward, Share>(top, order, factors, member, y, unknowns);
+  while ((top -= warp_size) >= 0)
+    sweep_past<Sweep::backward, Share>(top, order, factors, member, y, unknowns);
   for (int i = threadIdx.x; i < order; i += blockDim.x) y[i].store(place, arrays.x, i, first);
 }
 
@@ -174,10 +179,12 @@ void substitute(const Queue& queue, const Group& group, const Arrays<T>& arrays,
     launch(substitute_small<T, Size>, grid, queue, group, arrays, factors, bundles, width);
   } else {
     const bool by_rows = factors.layout == Layout::row_major;
-    const int wanted = by_rows && teams < queue.device.multiprocessors ? group.order * row_share : group.order;
+    const int wanted =
+        by_rows && teams < queue.device.multiprocessors ? group.order * row_share : group.order;
     const int threads = std::min(round_up(wanted / 2, warp_size), large_threads);
     const Grid grid{.blocks = static_cast<unsigned>(teams), .threads = static_cast<unsigned>(threads)};
-    launch(by_rows ? substitute_large<T, Size, row_share> : substitute_large<T, Size, 1>, grid, queue, group, arrays, factors, bundles, scratch);
+    launch(by_rows ? substitute_large<T, Size, row_share> : substitute_large<T, Size, 1>, grid, queue, group,
+           arrays, factors, bundles, scratch);
   }
 }
 

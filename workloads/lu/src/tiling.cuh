@@ -8,28 +8,19 @@
 
 namespace isoctx::detail::lu {
 
-/// How a pivot row reaches the other lanes.
-enum class Spread { shared_memory, shuffles };
-
 struct Tiling {
   int order;      ///< The largest that it serves.
   int lanes;      ///< In a team.
   int columns;    ///< In a strip.
   int registers;  ///< The most for a thread.
-  Spread spread = Spread::shared_memory;
-  int run = 1;  ///< A lane's rows lie side by side in runs of this many.
-  int every = 1;
-  int block = 4;
-  int early = 0;
-  int unrolled = 2;
-  int prefetch = 1;
+  int run = 1;    ///< A lane's rows lie side by side in runs of this many.
 
   [[nodiscard]] constexpr int rows() const { return ceil_div(order, lanes); }
   [[nodiscard]] constexpr int strips(int largest) const { return largest / columns + 1; }
   [[nodiscard]] constexpr bool relayed() const { return strips(order) > 1; }
   /// The columns of a strip that can be the matrix's.
   [[nodiscard]] constexpr int steps() const { return relayed() ? columns : order; }
-  [[nodiscard]] constexpr int warps(int largest) const { return relayed() ? strips(largest) : block; }
+  [[nodiscard]] constexpr int warps(int largest) const { return relayed() ? strips(largest) : 2; }
   /// The systems of a block.
   [[nodiscard]] constexpr int teams() const { return (relayed() ? 1 : warps(order)) * warp_size / lanes; }
 };
@@ -51,7 +42,6 @@ struct Patch {
   static __device__ int row(int slot, int owner = lane()) {
     return (slot / Tile.run * lanes + owner) * Tile.run + slot % Tile.run;
   }
-  static __device__ int owner_of(unsigned row) { return row / Tile.run % lanes; }
   static __device__ int slot_of(unsigned row) { return row / (Tile.run * lanes) * Tile.run + row % Tile.run; }
 
   /// Fetches the columns from `first` on, with zeros past the order. It may use `room` to turn the matrix.
@@ -77,15 +67,25 @@ struct Patch {
   }
 
   /// Copies a row to shared memory by packets, from the one that holds column `from`.
-  static __device__ __forceinline__ void put(const T (&row)[columns], T* to, int from) {
-    each_packet(from, [&]<class P>(int k, P packet) {
+  __device__ __forceinline__ void put(int slot, T* to, int from) const {
+    each_packet(from, [&]<class P>(int k, P) { reinterpret_cast<P&>(to[k]) = packet<P>(slot, k); });
+  }
+
+  /// The same for the first row or the second, as `wanted` says: two stores take longer than choosing.
+  __device__ __forceinline__ void put_either(const bool (&wanted)[2], T* to, int from) const {
+    each_packet(from, [&]<class P>(int k, P) {
+      using Words = Packet<unsigned, sizeof(P) / sizeof(unsigned)>;
+      auto words = std::bit_cast<Words>(packet<P>(0, k));
+      const auto second = std::bit_cast<Words>(packet<P>(1, k));
+      // After a selection, unlike a permutation, the compiler copies each word once more.
 #pragma unroll
-      for (int i = 0; i < P::size; ++i) packet.at[i] = row[k + i];
-      reinterpret_cast<P&>(to[k]) = packet;
+      for (int i = 0; i < Words::size; ++i)
+        words.at[i] = __byte_perm(words.at[i], second.at[i], wanted[1] ? 0x7654 : 0x3210);
+      if (wanted[0] || wanted[1]) reinterpret_cast<Words&>(to[k]) = words;
     });
   }
 
-  /// The reverse.
+  /// Copies a row from shared memory likewise.
   static __device__ __forceinline__ void get(T (&row)[columns], const T* source, int from) {
     each_packet(from, [&]<class P>(int k, P packet) {
       packet = reinterpret_cast<const P&>(source[k]);
@@ -97,12 +97,20 @@ struct Patch {
  private:
   static_assert(Tile.steps() % packed == 0 && columns - Tile.steps() <= 1);
 
+  template <class P>
+  __device__ __forceinline__ P packet(int slot, int first) const {
+    P elements;
+#pragma unroll
+    for (int i = 0; i < P::size; ++i) elements.at[i] = at[slot][first + i];
+    return elements;
+  }
+
   static __device__ __forceinline__ void each_packet(int from, auto visit) {
 #pragma unroll
     for (int k = 0; k < Tile.steps(); k += packed) {
       if (k + packed > from) visit(k, Packet<T>{});
     }
-    if (!Tile.relayed() && from < columns) visit(columns - 1, Packet<T, 1>{});
+    if (!Tile.relayed()) visit(columns - 1, Packet<T, 1>{});
   }
 
   /// Each load fetches Height x Width elements. A row past the order repeats the first.
@@ -153,12 +161,15 @@ struct Patch {
 
 /// Starts to bring `count` members into the L2 cache, if they lie densely one after another.
 template <class T>
-__device__ void prefetch([[maybe_unused]] const Group& group, [[maybe_unused]] const T* a, [[maybe_unused]] std::int64_t first, [[maybe_unused]] int count) {
+__device__ void prefetch([[maybe_unused]] const Group& group, [[maybe_unused]] const T* a,
+                         [[maybe_unused]] std::int64_t first, [[maybe_unused]] int count) {
 #if __CUDA_ARCH__ >= 900
-  if (group.list != nullptr || group.a_stride > 2 * group.order * group.order || first + count >= group.count) return;
+  if (group.list != nullptr || group.a_stride > 2 * group.order * group.order || first + count >= group.count)
+    return;
   const auto start = reinterpret_cast<std::uintptr_t>(a + (group.first + first) * group.a_stride);
   const auto bytes = static_cast<unsigned>(group.a_stride * count * sizeof(T));
-  if (bytes >= 16) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start / 16 * 16), "r"(bytes / 16 * 16));
+  if (bytes >= 16)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start / 16 * 16), "r"(bytes / 16 * 16));
 #endif
 }
 

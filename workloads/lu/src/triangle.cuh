@@ -62,19 +62,20 @@ class BackSubstitution {
   }
 
   /// Solves for the triangle's column `right`. Those from the order up to `largest` hold zeros.
-  template <int unrolled>
   __device__ __forceinline__ void solve(int right, int largest) {
 #pragma unroll
     for (int r = 0; r < rows; ++r) x_[r] = rows_[r][right];
 #pragma unroll
     for (int r = rows - 1; r >= 0; --r) {
       const T inverse = select(row(r) < order_, reciprocal(pivots_[r]), T{});
-#pragma unroll unrolled
-      for (int first = (ceil_div(min(largest - r * Lanes, Lanes), packed) - 1) * packed; first >= 0; first -= packed) {
+#pragma unroll 2
+      for (int first = (ceil_div(min(largest - r * Lanes, Lanes), packed) - 1) * packed; first >= 0;
+           first -= packed) {
         Elements columns[rows]{};
 #pragma unroll
         for (int s = 0; s <= r; ++s) {
-          if (s < r || row(0) < first + packed - 1) columns[s] = reinterpret_cast<const Elements&>(rows_[s][r * Lanes + first]);
+          if (s < r || row(0) < first + packed - 1)
+            columns[s] = reinterpret_cast<const Elements&>(rows_[s][r * Lanes + first]);
         }
 #pragma unroll
         for (int i = packed - 1; i >= 0; --i) {

@@ -14,9 +14,9 @@ namespace isoctx {
 struct BatchSolverOptions {
   Model model = default_model();
   int device = 0;
-  std::size_t max_batch = 1024;
+  std::size_t max_batch = 256;
   std::size_t queue_depth = 16384;  ///< Waiting systems, beyond which a call blocks.
-  std::size_t streams = 3;          ///< Batches in flight at once.
+  std::size_t streams = 6;          ///< Batches in flight at once.
   /// Pinned memory for accepted systems, beyond which a call blocks. A larger system is taken on its own.
   std::size_t staging_bytes = std::size_t{64} << 20U;
   Settings settings{};
