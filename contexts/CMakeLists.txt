@@ -2,6 +2,7 @@
 isoctx_shared_library(isoctx ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 add_library(isoctx::isoctx ALIAS isoctx)
 target_sources(isoctx PRIVATE
+  src/c_interface.cpp
   src/context.cpp
   src/make_contexts.cpp
   src/models.cpp
@@ -16,3 +17,8 @@ target_compile_options(isoctx PRIVATE -fno-semantic-interposition)
 target_link_libraries(isoctx
   PUBLIC CUDA::toolkit Boost::thread Threads::Threads
   PRIVATE isoctx_core isoctx_fmt)
+
+add_subdirectory(legacy)
+if(CMAKE_CUDA_COMPILER_LOADED) # By the workloads or by a parent project.
+  add_subdirectory(legacy/old_source)
+endif()

@@ -21,6 +21,7 @@ add_library(isoctx_core OBJECT
   src/staging.cpp
   src/stream.cpp
   src/stream_order.cpp
+  src/timeline.cpp
   src/workspace.cpp)
 target_include_directories(isoctx_core PUBLIC include)
 target_compile_options(isoctx_core PRIVATE -fno-semantic-interposition)

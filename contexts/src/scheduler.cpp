@@ -6,7 +6,9 @@
 #include <deque>
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/eager_lock.hpp>
 #include <isoctx/detail/scheduler.hpp>
+#include <isoctx/detail/timeline.hpp>
 #include <isoctx/error.hpp>
 #include <isoctx/limits.hpp>
 #include <mutex>
@@ -31,7 +33,7 @@ class Scheduler::Team {
     if (assignee && *assignee >= workers_.size()) {
       throw InvalidArgument{fmt::format("there is no worker {} in a pool of {}", *assignee, workers_.size())};
     }
-    std::unique_lock lock{mutex_};
+    auto lock = lock_eagerly(mutex_);
     if (calling_worker() == nullptr) {
       room_.wait(lock, [this] { return waiting_ < queue_depth_; });
     } else if (waiting_ >= queue_depth_ && may_help(assignee)) {
@@ -105,6 +107,7 @@ class Scheduler::Team {
 
   /// Runs a task and waits for its GPU work, also if it throws. Returns the first error.
   static std::exception_ptr attempt(Task& task, Workspace& gpu) noexcept {
+    const TimelineRange range{"isoctx task"};
     std::exception_ptr error;
     try {
       const DomainScope current_context{*gpu.domain()};
@@ -113,6 +116,7 @@ class Scheduler::Team {
       error = std::current_exception();
     }
     try {
+      const TimelineRange waiting{"isoctx wait"};
       gpu.synchronize();
     } catch (const DeviceFault&) {
       return std::current_exception();  // The cause of whatever the task threw.
@@ -128,7 +132,7 @@ class Scheduler::Team {
 
   /// The worker's next task, or null when the pool is stopping and no task is left that could submit one.
   std::shared_ptr<Task> next(Worker& worker, bool finished_one) {
-    std::unique_lock lock{mutex_};
+    auto lock = lock_eagerly(mutex_);
     if (finished_one && --unfinished_ == 0 && stopping_) wake_all();
     for (bool may_spin = worker.gpu.domain()->settings().wait == Wait::spin;; may_spin = false) {
       if (Queue& queue = worker.named.empty() ? unnamed_ : worker.named; !queue.empty()) {
@@ -154,7 +158,7 @@ class Scheduler::Team {
     lock.unlock();
     const auto deadline = std::chrono::steady_clock::now() + patience;
     while (arrivals_ == seen && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
-    lock.lock();
+    lock = lock_eagerly(mutex_);
     --spinning_;
   }
 

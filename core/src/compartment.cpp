@@ -3,6 +3,7 @@
 #include <isoctx/detail/driver.hpp>
 #include <isoctx/detail/neighbourhood.hpp>
 #include <isoctx/domain.hpp>
+#include <utility>
 
 namespace isoctx::detail {
 
@@ -13,10 +14,13 @@ Compartment::Compartment(Neighbourhood& neighbourhood, std::shared_ptr<Partition
 
 Compartment::~Compartment() {
   neighbourhood_.leave(streams_);
-  clean_up("unload a context's modules", [this] {
-    for (const auto& [image, copy] : copies_) discard(copy);
-    neighbourhood_.release_if_quiet();
-  });
+  clean_up("unload a context's modules", [this] { drop_copies(); });
+}
+
+void Compartment::drop_copies() {
+  const std::scoped_lock lock{mutex_};
+  for (const auto& [image, copy] : std::exchange(copies_, {})) discard(copy);
+  neighbourhood_.release_if_quiet();
 }
 
 CUlibrary Compartment::copy_of(const std::shared_ptr<const Image>& image) {
@@ -31,10 +35,8 @@ CUlibrary Compartment::copy_of(const std::shared_ptr<const Image>& image) {
 }
 
 void Compartment::discard(CUlibrary copy) {
-  // The driver does not say what a module's code and globals take, so each counts as a small one.
-  constexpr std::size_t nominal_bytes = std::size_t{4} << 20U;
-  neighbourhood_.defer(
-      {copy, [](void* library) { driver().LibraryUnload(static_cast<CUlibrary>(library)); }, nominal_bytes});
+  neighbourhood_.defer({copy, [](void* library) { driver().LibraryUnload(static_cast<CUlibrary>(library)); },
+                        nominal_module_bytes});
 }
 
 CUlibrary library_in(const Domain& domain, const std::shared_ptr<const Image>& image) {

@@ -7,6 +7,7 @@
 #include <isoctx/detail/driver.hpp>
 #include <isoctx/detail/native_context.hpp>
 #include <isoctx/detail/neighbourhood.hpp>
+#include <isoctx/detail/timeline.hpp>
 #include <isoctx/domain.hpp>
 #include <isoctx/log.hpp>
 #include <tuple>
@@ -29,6 +30,9 @@ Domain::Domain(std::shared_ptr<detail::NativeContext> native,
       name_{fmt::format("{} context {}", model, id())},
       settings_{settings},
       compartment_{std::move(compartment)} {
+  if (native_->created()) detail::name_on_timeline(get(), name_);
+  if (compartment_)
+    detail::name_on_timeline(compartment_->streams().resolve(nullptr), name_ + ": default stream");
   detail::log(LogLevel::info, fmt::format("made {} on device {}", name_, device().ordinal));
 }
 

@@ -58,7 +58,7 @@ const Driver& driver() {
     throw ContextLost{"CUDA does not survive a fork; fork before the first use of the GPU, or exec after it"};
   }
   static const Driver* const table = [] {
-    static const Driver instance = load();
+    static Driver instance = load();
     loaded = &instance;
     return &instance;
   }();

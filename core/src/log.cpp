@@ -4,6 +4,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <cstdlib>
+#include <isoctx/detail/immortal.hpp>
 #include <isoctx/log.hpp>
 #include <memory>
 #include <mutex>
@@ -52,10 +53,7 @@ struct Log {
   spdlog::logger logger{"isoctx", outlet};
 };
 
-Log& the_log() {
-  static auto* const log = new Log;  // Never destroyed: static destructors and detached threads log too.
-  return *log;
-}
+Log& the_log() { return detail::immortal<Log>(); }
 
 }  // namespace
 

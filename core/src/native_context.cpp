@@ -3,6 +3,7 @@
 #include <isoctx/activation.hpp>
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/immortal.hpp>
 #include <isoctx/detail/native_context.hpp>
 #include <isoctx/detail/neighbourhood.hpp>
 #include <limits>
@@ -14,6 +15,13 @@
 
 namespace isoctx::detail {
 namespace {
+
+struct Registry {
+  std::mutex mutex;
+  std::map<std::uint64_t, std::weak_ptr<NativeContext>> by_id;
+};
+
+Registry& registry() { return immortal<Registry>(); }
 
 std::uint64_t id_of(CUcontext context) {
   unsigned long long id = 0;
@@ -57,7 +65,9 @@ std::shared_ptr<NativeContext> NativeContext::create(const Device& device) {
                   clean_up("destroy a context", [&] { driver().CtxDestroy(created); });
                 }};
   driver().CtxPopCurrent(&context);
-  return find_or_add(std::move(handle), device);
+  auto native = find_or_add(std::move(handle), device);
+  native->created_ = true;
+  return native;
 }
 
 std::shared_ptr<NativeContext> NativeContext::borrow(CUcontext context) {
@@ -73,16 +83,18 @@ std::shared_ptr<NativeContext> NativeContext::borrow(CUcontext context) {
   return find_or_add({context, [](CUcontext /*context*/) {}}, device);
 }
 
-std::shared_ptr<NativeContext> NativeContext::find_or_add(Handle handle, const Device& device) {
-  struct Registry {
-    std::mutex mutex;
-    std::map<std::uint64_t, std::weak_ptr<NativeContext>> by_id;
-  };
-  static auto* const registry = new Registry;  // Never destroyed: threads may outlive static objects.
+std::shared_ptr<NativeContext> NativeContext::find(CUcontext context) {
+  auto& [mutex, by_id] = registry();
+  const std::scoped_lock lock{mutex};
+  const auto known = by_id.find(id_of(context));
+  return known != by_id.end() ? known->second.lock() : nullptr;
+}
 
-  const std::scoped_lock lock{registry->mutex};
-  std::erase_if(registry->by_id, [](const auto& entry) { return entry.second.expired(); });
-  auto& known = registry->by_id[id_of(handle.get())];
+std::shared_ptr<NativeContext> NativeContext::find_or_add(Handle handle, const Device& device) {
+  auto& [mutex, by_id] = registry();
+  const std::scoped_lock lock{mutex};
+  std::erase_if(by_id, [](const auto& entry) { return entry.second.expired(); });
+  auto& known = by_id[id_of(handle.get())];
   auto native = known.lock();
   if (!native) known = native = std::shared_ptr<NativeContext>{new NativeContext{std::move(handle), device}};
   return native;

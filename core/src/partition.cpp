@@ -4,6 +4,7 @@
 #include <isoctx/activation.hpp>
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/immortal.hpp>
 #include <isoctx/detail/partition.hpp>
 #include <isoctx/log.hpp>
 #include <limits>
@@ -22,6 +23,11 @@ struct Group {
 struct Ledger {
   std::vector<Group> groups;
   bool warned = false;
+};
+
+struct Ledgers {
+  std::mutex mutex;
+  std::map<int, Ledger> by_device;
 };
 
 /// Only groups from one split can be combined, so each device is split once.
@@ -47,11 +53,9 @@ std::shared_ptr<Partition> least_used(const std::vector<Group>& groups) {
 }  // namespace
 
 std::shared_ptr<Partition> Partition::reserve(const Device& device, unsigned multiprocessors) {
-  static auto* const mutex = new std::mutex;  // Never destroyed: threads may outlive static objects.
-  static auto* const ledgers = new std::map<int, Ledger>;
-
-  const std::scoped_lock lock{*mutex};
-  auto& [groups, warned] = (*ledgers)[device.ordinal];
+  auto& [mutex, ledgers] = immortal<Ledgers>();
+  const std::scoped_lock lock{mutex};
+  auto& [groups, warned] = ledgers[device.ordinal];
   if (groups.empty()) groups = split(device);
   const unsigned granule = groups.at(0).resource.sm.smCount;
   if (multiprocessors == 0 || multiprocessors > groups.size() * granule) {

@@ -2,9 +2,9 @@
 #include <isoctx/detail/native_context.hpp>
 #include <isoctx/pinned_buffer.hpp>
 
+#include <isoctx/detail/pointer_facts.hpp>
 #include "enqueue.hpp"
 #include "pinned_cache.hpp"
-#include "pointer_facts.hpp"
 
 namespace isoctx::detail {
 

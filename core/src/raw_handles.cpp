@@ -24,6 +24,12 @@ bool reached(CUevent event) {
   return status == CUDA_SUCCESS;
 }
 
+bool capturing(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  driver().StreamIsCapturing(stream, &status);
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 void order(CUstream waiter, CUstream leader) {
   const RawEvent point = make_event();
   driver().EventRecord(point.get(), leader);

@@ -4,6 +4,7 @@
 #include <isoctx/detail/driver.hpp>
 #include <isoctx/detail/native_context.hpp>
 #include <isoctx/detail/neighbourhood.hpp>
+#include <isoctx/detail/timeline.hpp>
 #include <isoctx/event.hpp>
 #include <isoctx/stream.hpp>
 
@@ -21,6 +22,7 @@ struct Stream::Owned : State {
     } else {
       driver().StreamCreateWithPriority(&handle, CU_STREAM_DEFAULT, 0);
     }
+    detail::name_on_timeline(handle, domain->name() + ": stream");
   }
   Owned(const Owned&) = delete;
   Owned& operator=(const Owned&) = delete;

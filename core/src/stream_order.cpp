@@ -7,13 +7,6 @@
 namespace isoctx::detail {
 namespace {
 
-/// A capturing stream runs nothing, and an event or a query on it would change or end the graph.
-bool capturing(CUstream stream) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  driver().StreamIsCapturing(stream, &status);
-  return status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 bool drained(CUstream stream) {
   return stream == nullptr || driver().StreamQuery.unchecked(stream) != CUDA_ERROR_NOT_READY;
 }
@@ -29,7 +22,7 @@ StreamOrder::Turn::~Turn() {
   if (order_ != nullptr) order_->after(stream_);
 }
 
-// The default stream is a blocking one, so work that reaches the real legacy stream stays in order with it.
+// The default stream is a blocking one, so outside a partition even the real legacy stream waits for it.
 StreamOrder::StreamOrder(std::shared_ptr<Partition> partition)
     : partition_{std::move(partition)}, default_{make_stream(CU_STREAM_DEFAULT, 0)} {}
 
@@ -59,7 +52,11 @@ StreamOrder::Watched& StreamOrder::watch(CUstream stream) {
   if (const auto known = watched_.find(stream); known != watched_.end()) return known->second;
   unsigned flags = 0;
   driver().StreamGetFlags(stream, &flags);
-  return watched_[stream] = {.blocking = (flags & CU_STREAM_NON_BLOCKING) == 0};
+  // The driver calls every stream of a green context non-blocking, however it was made.
+  CUcontext context = nullptr;
+  CUgreenCtx green = nullptr;
+  driver().StreamGetCtx(stream, &context, &green);
+  return watched_[stream] = {.blocking = green != nullptr || (flags & CU_STREAM_NON_BLOCKING) == 0};
 }
 
 void StreamOrder::before(CUstream stream) {

@@ -6,9 +6,9 @@
 #include <isoctx/event.hpp>
 #include <isoctx/workspace.hpp>
 
+#include <isoctx/detail/pointer_facts.hpp>
 #include "enqueue.hpp"
 #include "handle_pool.hpp"
-#include "pointer_facts.hpp"
 #include "staging.hpp"
 
 namespace isoctx {

@@ -28,7 +28,7 @@ class Attachment {
 /// The identity of a context. Several domains may live in one CUcontext, so only a domain can name ours.
 /// A model makes domains, a Context is the user's handle on one, and every resource keeps its own alive.
 /// Thread-safe.
-class Domain {
+class Domain : public std::enable_shared_from_this<Domain> {
  public:
   Domain(std::shared_ptr<detail::NativeContext> native, std::unique_ptr<detail::Compartment> compartment,
          std::string_view model, const Settings& settings);

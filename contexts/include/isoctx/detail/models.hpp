@@ -8,7 +8,7 @@ namespace isoctx::detail {
 /// A new domain of the model.
 [[nodiscard]] std::shared_ptr<Domain> make_domain(const ContextOptions& options);
 
-/// Whether `hooks_active` holds is for the hook library to say: it registers its test when it is loaded.
+/// How the hook library, when it is loaded, says whether its hooks have taken hold.
 void register_hooks(bool (*active)()) noexcept;
 
 }  // namespace isoctx::detail

@@ -31,6 +31,9 @@ class Compartment {
   /// This compartment's load of `image`, made on first use.
   [[nodiscard]] CUlibrary copy_of(const std::shared_ptr<const Image>& image);
 
+  /// Lets go of every load, so that globals start afresh. Their kernels must have ended.
+  void drop_copies();
+
  private:
   void discard(CUlibrary copy);
 

@@ -23,6 +23,8 @@ class NativeContext {
   [[nodiscard]] static std::shared_ptr<NativeContext> create(const Device& device);
   /// A context that the caller keeps alive.
   [[nodiscard]] static std::shared_ptr<NativeContext> borrow(CUcontext context);
+  /// Null unless isoctx is using this live context.
+  [[nodiscard]] static std::shared_ptr<NativeContext> find(CUcontext context);
 
   ~NativeContext();
   NativeContext(const NativeContext&) = delete;
@@ -32,6 +34,8 @@ class NativeContext {
   /// The driver's id, which unlike the address is never reused and changes at a reset.
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
   [[nodiscard]] const Device& device() const noexcept { return device_; }
+  /// Whether it came from create().
+  [[nodiscard]] bool created() const noexcept { return created_; }
 
   /// Throws ContextLost if the context was reset, after which none of its handles may be touched.
   void require_alive() const;
@@ -50,6 +54,7 @@ class NativeContext {
   Handle handle_;
   std::uint64_t id_;
   const Device& device_;
+  bool created_ = false;
   std::unique_ptr<PinnedCache> pinned_;
   std::unique_ptr<HandlePool> handles_;
   std::unique_ptr<Neighbourhood> neighbourhood_;

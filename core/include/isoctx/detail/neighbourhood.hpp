@@ -19,6 +19,9 @@ struct Remains {
   unsigned flags = 0;  ///< Those it was allocated with.
 };
 
+/// The driver does not say what a module's code and globals take, so each counts as a small one.
+inline constexpr std::size_t nominal_module_bytes = std::size_t{4} << 20U;
+
 /// The compartments of one CUcontext, and the releases that are put off while any of them has work running.
 /// Thread-safe; calls need the context current.
 class Neighbourhood {

@@ -27,6 +27,9 @@ using RawStream = std::unique_ptr<CUstream_st, DestroyRaw>;
 
 [[nodiscard]] bool reached(CUevent event);
 
+/// A capturing stream runs nothing, and an event or a query on it would change or end the graph.
+[[nodiscard]] bool capturing(CUstream stream);
+
 /// Makes `waiter` wait for the work now queued on `leader`.
 void order(CUstream waiter, CUstream leader);
 

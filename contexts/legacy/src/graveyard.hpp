@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <deque>
+#include <isoctx/domain.hpp>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "resource.hpp"
+
+namespace isoctx::hooks {
+
+/// What ended threads had, so that a later use of it stops the program. Thread-safe.
+///
+/// The driver would give the next allocation the same address, and an old pointer would then read new data
+/// in silence. So freed addresses are reserved, and blocks too small for that are held back for a while.
+class Graveyard {
+ public:
+  /// Releases a resource of a domain whose thread has ended, as Resource::release does.
+  void bury(Domain& domain, const Resource& resource);
+  /// Reserves the addresses of memory that the driver has taken back, where it can.
+  void fence(const void* memory);
+  /// Drops the graves under a new resource.
+  void forget(const Resource& resource);
+
+  [[nodiscard]] bool has(Kind kind, const void* handle);
+  /// These stop the program if the argument is in a grave.
+  void require_memory(const void* address);
+  void require_handle(Kind kind, const void* handle);
+
+ private:
+  struct Grave : Resource {
+    bool freed = false;
+    std::shared_ptr<void> reservation{};
+  };
+  struct HeldBack {
+    Resource block;
+    std::shared_ptr<detail::NativeContext> context;
+  };
+
+  [[nodiscard]] const Grave* find(const void* address);
+  void hold_back(Domain& domain, const Resource& block);
+
+  std::atomic<bool> any_ = false;
+  std::mutex mutex_;
+  std::map<const void*, Grave> graves_;
+  std::deque<const void*> oldest_first_;
+  std::deque<HeldBack> held_back_;
+  std::size_t held_back_bytes_ = 0;
+};
+
+[[nodiscard]] Graveyard& graveyard();
+
+}  // namespace isoctx::hooks

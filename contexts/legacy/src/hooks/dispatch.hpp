@@ -1,0 +1,124 @@
+#pragma once
+
+// The way of every intercepted call. In a domain it is checked for resources of ended threads, its default
+// stream becomes the domain's, and it takes its turn there. It then reaches `on(Hosted<Id>, arguments...)`.
+// A row whose `on` takes a plain Call<Id> is reached outside domains too.
+
+#include <isoctx/detail/compartment.hpp>
+#include <isoctx/detail/driver.hpp>
+#include <isoctx/error.hpp>
+#include <memory>
+#include <optional>
+
+#include "graveyard.hpp"
+#include "interpose/copies.hpp"
+#include "interpose/hook.hpp"
+#include "interpose/objects.hpp"
+#include "interpose/stop.hpp"
+#include "ledger.hpp"
+#include "residence.hpp"
+#include "tenant.hpp"
+
+namespace isoctx::hooks {
+
+/// A call that was made in a domain.
+template <class Id>
+struct Hosted : Call<Id> {
+  Tenant& tenant;
+
+  [[nodiscard]] Domain& domain() const noexcept { return tenant.domain(); }
+  /// Whether other domains live in the same CUcontext.
+  [[nodiscard]] bool has_neighbours() const noexcept { return domain().compartment() != nullptr; }
+
+  /// Enters what the call has made in the ledger, if it has succeeded.
+  CUresult record(CUresult status, const std::invocable auto& resource) const {
+    if (status == CUDA_SUCCESS) ledger().add(domain(), resource(), object_at(this->caller).is_vendor());
+    return status;
+  }
+};
+
+/// A call's turn on a stream, with the default stream of the caller's domain and of the stream's.
+class [[nodiscard]] Turn {
+ public:
+  Turn(Tenant& tenant, CUstream spelt_out);
+
+  [[nodiscard]] CUstream stream() const noexcept { return callers_->stream(); }
+
+ private:
+  std::shared_ptr<Domain> owner_;
+  std::optional<detail::StreamOrder::Turn> owners_;
+  std::optional<detail::StreamOrder::Turn> callers_;
+};
+
+/// What a call with this default stream or created stream works on.
+[[nodiscard]] inline CUstream resolve(const Domain& domain, CUstream spelt_out) {
+  detail::StreamOrder* order = detail::stream_order(domain);
+  return order != nullptr ? order->resolve(spelt_out) : spelt_out;
+}
+
+template <class T>
+void require_live(T argument) {
+  if constexpr (OneOf<T, CUdeviceptr>) graveyard().require_memory(detail::pointer(argument));
+  if constexpr (OneOf<T, void*, const void*>) graveyard().require_memory(argument);
+  if constexpr (OneOf<T, CUarray>) graveyard().require_handle(Kind::array, argument);
+  if constexpr (OneOf<T, CUstream>) graveyard().require_handle(Kind::stream, argument);
+  if constexpr (OneOf<T, CUevent>) graveyard().require_handle(Kind::event, argument);
+  if constexpr (OneOf<T, CUgraph>) graveyard().require_handle(Kind::graph, argument);
+  if constexpr (OneOf<T, CUgraphExec>) graveyard().require_handle(Kind::executable_graph, argument);
+  if constexpr (PitchedCopy<std::remove_pointer_t<T>>) {
+    require_live(destination(argument));
+    if (argument != nullptr && is_address(argument->srcMemoryType)) require_live(argument->srcDevice);
+  }
+}
+
+/// Releasing what has ended already does no harm.
+template <class Id>
+concept Releases = OneOf<Id, cu::MemFree_v2, cu::MemFreeAsync, cu::MemFreeHost, cu::ArrayDestroy,
+                         cu::StreamDestroy_v2, cu::EventDestroy_v2, cu::GraphDestroy, cu::GraphExecDestroy>;
+
+/// Passes on a release that waits for nobody.
+template <Releases Id>
+CUresult pass_release(const Call<Id>& call, Kind kind, auto handle, auto... rest) {
+  const auto* address = reinterpret_cast<const void*>(handle);  // NOLINT(performance-no-int-to-ptr)
+  if (graveyard().has(kind, address)) return CUDA_SUCCESS;
+  const auto holding = ledger().remove(kind, address);  // It may be all that keeps its context.
+  return call(handle, rest...);
+}
+
+template <class Id>
+concept TakesNoTurn = OneOf<Id, cu::StreamDestroy_v2, cu::StreamQuery, cu::StreamSynchronize,
+                            cu::StreamEndCapture ISOCTX_INQUIRY_CALLS(ISOCTX_AND_ID)>;
+
+template <class Id, class... Args>
+CUresult host(const Hosted<Id>& call, Args... args) {
+  if constexpr (!Releases<Id>) (require_live(args), ...);
+  std::optional<Turn> turn;
+  [[maybe_unused]] const auto in_domain = [&]<class T>(T argument) {
+    if constexpr (!std::same_as<T, CUstream> || std::same_as<Id, cu::StreamDestroy_v2>) {
+      return argument;
+    } else if constexpr (TakesNoTurn<Id>) {
+      return resolve(call.domain(), call.spelt_out(argument));
+    } else {
+      return turn.emplace(call.tenant, call.spelt_out(argument)).stream();
+    }
+  };
+  return on(call, in_domain(args)...);
+}
+
+template <class Id, class... Args>
+CUresult enter(const Call<Id>& call, Args... args) {
+  return stop_on_error([&] {
+    try {
+      if (Tenant* tenant = current_tenant()) return host(Hosted<Id>{call, *tenant}, args...);
+      if constexpr (requires { on(call, args...); }) {
+        return on(call, args...);
+      } else {
+        return call(args...);
+      }
+    } catch (const CudaError& error) {
+      return static_cast<CUresult>(error.status());
+    }
+  });
+}
+
+}  // namespace isoctx::hooks

@@ -1,0 +1,119 @@
+// Allocations. In a compartment a free waits for the domain's work alone; the block is then kept until no
+// neighbour is busy, or handed to the next allocation of its size.
+
+#include <isoctx/activation.hpp>
+#include <isoctx/detail/native_context.hpp>
+#include <isoctx/detail/neighbourhood.hpp>
+
+#include "hooks/dispatch.hpp"
+#include "run_options.hpp"
+
+namespace isoctx::hooks {
+inline namespace handlers {
+
+template <class Id>
+detail::Neighbourhood& neighbourhood_of(const Hosted<Id>& call) {
+  return call.domain().native().neighbourhood();
+}
+
+/// Passes an allocation on, and again after deferred frees if memory is short.
+template <class Id>
+CUresult allocate(const Hosted<Id>& call, auto... args) {
+  const CUresult status = call(args...);
+  if (status != CUDA_ERROR_OUT_OF_MEMORY || !call.has_neighbours()) return status;
+  neighbourhood_of(call).release_all();
+  return call(args...);
+}
+
+template <class Id, class Pointer>
+CUresult reuse_or_allocate(const Hosted<Id>& call, Kind kind, Pointer* result, std::size_t bytes,
+                           auto... flags) {
+  if (result == nullptr || bytes == 0) return call(result, bytes, flags...);
+  Resource block{kind, nullptr, bytes, (0U + ... + flags)};
+  block.handle = neighbourhood_of(call).reuse(block.remains());
+  *result = reinterpret_cast<Pointer>(block.handle);
+  return call.record(block.handle != nullptr ? CUDA_SUCCESS : allocate(call, result, bytes, flags...), [&] {
+    block.handle = reinterpret_cast<void*>(*result);  // NOLINT(performance-no-int-to-ptr)
+    return block;
+  });
+}
+
+CUresult on(const Hosted<cu::MemAlloc_v2>& call, CUdeviceptr* result, std::size_t bytes) {
+  return reuse_or_allocate(call, Kind::device_memory, result, bytes);
+}
+
+template <OneOf<cu::MemAllocHost_v2, cu::MemHostAlloc> Id>
+CUresult on(const Hosted<Id>& call, void** result, std::size_t bytes, auto... flags) {
+  return reuse_or_allocate(call, Kind::pinned_memory, result, bytes, flags...);
+}
+
+CUresult on(const Hosted<cu::MemAllocPitch_v2>& call, CUdeviceptr* result, std::size_t* pitch,
+            std::size_t width, std::size_t height, unsigned element_bytes) {
+  return call.record(allocate(call, result, pitch, width, height, element_bytes), [&] {
+    return Resource{Kind::device_memory, detail::pointer(*result), *pitch * height};
+  });
+}
+
+template <OneOf<cu::MemAllocManaged, cu::MemAllocAsync, cu::MemAllocFromPoolAsync> Id>
+CUresult on(const Hosted<Id>& call, CUdeviceptr* result, std::size_t bytes, auto... rest) {
+  const CUresult status = allocate(call, result, bytes, rest...);
+  if constexpr (!std::same_as<Id, cu::MemAllocManaged>) {
+    if (detail::capturing(std::get<CUstream>(std::tuple{rest...}))) return status;  // The graph owns it.
+  }
+  return call.record(status, [&] { return Resource{Kind::device_memory, detail::pointer(*result), bytes}; });
+}
+
+template <OneOf<cu::ArrayCreate_v2, cu::Array3DCreate_v2> Id>
+CUresult on(const Hosted<Id>& call, CUarray* array, const auto* description) {
+  return call.record(allocate(call, array, description), [&] { return Resource{Kind::array, *array}; });
+}
+
+template <class Id>
+CUresult release(const Call<Id>& call, Kind kind, auto handle) {
+  Tenant* tenant = current_tenant();
+  const auto* address = reinterpret_cast<const void*>(handle);  // NOLINT(performance-no-int-to-ptr)
+  auto holding = tenant != nullptr ? ledger().find(address) : std::nullopt;
+  if (!holding || holding->kind != kind || holding->handle != address)
+    return pass_release(call, kind, handle);
+
+  Domain& domain = tenant->domain();
+  domain.synchronize();
+  const auto owner = holding->owner.lock();
+  if (domain.compartment() == nullptr || (owner && owner->get() != domain.get())) {
+    return pass_release(call, kind, handle);
+  }
+  if (!ledger().remove(kind, address)) return CUDA_ERROR_INVALID_VALUE;
+  // Its owner may still have work queued on it, which only the real free will wait for.
+  if (holding->owner_id != domain.id()) holding->flags = Resource::unique;
+  holding->release(domain);
+  domain.native().neighbourhood().release_if_quiet();
+  return CUDA_SUCCESS;
+}
+
+CUresult on(const Call<cu::MemFree_v2>& call, CUdeviceptr memory) {
+  return release(call, Kind::device_memory, memory);
+}
+
+CUresult on(const Call<cu::MemFreeHost>& call, void* memory) {
+  return release(call, Kind::pinned_memory, memory);
+}
+
+CUresult on(const Call<cu::ArrayDestroy>& call, CUarray array) { return release(call, Kind::array, array); }
+
+CUresult on(const Call<cu::MemFreeAsync>& call, CUdeviceptr memory, CUstream stream) {
+  return pass_release(call, Kind::device_memory, memory, stream);
+}
+
+CUresult on(const Hosted<cu::MemGetInfo_v2>& call, std::size_t* free, std::size_t* total) {
+  neighbourhood_of(call).release_if_quiet();
+  const CUresult status = call(free, total);
+  if (status == CUDA_SUCCESS && free != nullptr) {
+    *free += neighbourhood_of(call).deferred_bytes(Resource{Kind::device_memory, nullptr}.remains().release);
+  }
+  return status;
+}
+
+}  // namespace handlers
+}  // namespace isoctx::hooks
+
+ISOCTX_MEMORY_CALLS(ISOCTX_HOOK)

@@ -1,0 +1,87 @@
+// Streams and events, and the calls that need nothing but their turn on a stream.
+
+#include <isoctx/activation.hpp>
+#include <isoctx/detail/native_context.hpp>
+#include <isoctx/detail/neighbourhood.hpp>
+
+#include "hooks/dispatch.hpp"
+
+namespace isoctx::hooks {
+
+Turn::Turn(Tenant& tenant, CUstream spelt_out) {
+  const Domain& caller = tenant.domain();
+  tenant.inheritance().catch_up();
+  if (spelt_out != CU_STREAM_LEGACY && spelt_out != CU_STREAM_PER_THREAD) {
+    if (const auto holding = ledger().find(spelt_out); holding && holding->owner_id != caller.id()) {
+      owner_ = holding->owner.lock();
+    }
+  }
+  if (owner_) {
+    const detail::NativeScope current{owner_->get()};
+    owners_.emplace(detail::stream_order(*owner_), spelt_out);
+  }
+  const bool elsewhere = owner_ && owner_->get() != caller.get();
+  callers_.emplace(elsewhere ? nullptr : detail::stream_order(caller), spelt_out);
+}
+
+inline namespace handlers {
+
+template <ISOCTX_AMONG(ISOCTX_QUEUE_CALLS) Id>
+CUresult on(const Hosted<Id>& call, auto... args) {
+  return call(args...);
+}
+
+template <ISOCTX_AMONG(ISOCTX_INQUIRY_CALLS) Id>
+CUresult on(const Hosted<Id>& call, auto... args) {
+  return call(args...);
+}
+
+/// The legacy stream is busy while any blocking stream is, but not the other way round.
+template <OneOf<cu::StreamQuery, cu::StreamSynchronize> Id>
+CUresult on(const Hosted<Id>& call, CUstream stream) {
+  if (!call.has_neighbours() || stream != resolve(call.domain(), CU_STREAM_LEGACY)) return call(stream);
+  return call(Turn{call.tenant, CU_STREAM_LEGACY}.stream());
+}
+
+template <OneOf<cu::StreamCreate, cu::StreamCreateWithPriority> Id>
+CUresult on(const Hosted<Id>& call, CUstream* stream, unsigned flags, auto... priority) {
+  const auto made = [&] { return Resource{Kind::stream, *stream}; };
+  // A vendor's stream may outlive the thread, and so its partition.
+  if (!call.has_neighbours() || stream == nullptr || object_at(call.caller).is_vendor()) {
+    return call.record(call(stream, flags, priority...), made);
+  }
+  *stream = detail::stream_order(call.domain())->create(flags, (0 + ... + priority));
+  return call.record(CUDA_SUCCESS, made);
+}
+
+CUresult on(const Call<cu::StreamDestroy_v2>& call, CUstream stream) {
+  if (graveyard().has(Kind::stream, stream)) return CUDA_SUCCESS;
+  const auto holding = ledger().remove(Kind::stream, stream);
+  // Domains watch every stream that they have used, wherever it was made.
+  CUcontext context = nullptr;
+  CUgreenCtx green = nullptr;
+  const detail::Driver* driver = detail::loaded_driver();
+  if (driver != nullptr && driver->StreamGetCtx.unchecked(stream, &context, &green) == CUDA_SUCCESS) {
+    if (const auto native = detail::NativeContext::find(context)) {
+      const detail::NativeScope current{context};
+      const detail::RelaxedCapture relaxed;
+      native->neighbourhood().forget(stream);
+    }
+  }
+  return call(stream);
+}
+
+CUresult on(const Hosted<cu::EventCreate>& call, CUevent* event, unsigned flags) {
+  return call.record(call(event, flags), [&] { return Resource{Kind::event, *event}; });
+}
+
+CUresult on(const Call<cu::EventDestroy_v2>& call, CUevent event) {
+  return pass_release(call, Kind::event, event);
+}
+
+}  // namespace handlers
+}  // namespace isoctx::hooks
+
+ISOCTX_QUEUE_CALLS(ISOCTX_HOOK)
+ISOCTX_INQUIRY_CALLS(ISOCTX_HOOK)
+ISOCTX_STREAM_CALLS(ISOCTX_HOOK)

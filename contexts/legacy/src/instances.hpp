@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <isoctx/domain.hpp>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "inheritance.hpp"
+#include "libraries.hpp"
+
+namespace isoctx::hooks {
+
+/// A domain's instances of the program's libraries, modules and kernels. Thread-safe; calls need the domain
+/// current.
+class Instances {
+ public:
+  Instances(Domain& domain, Inheritance& inheritance) : domain_{domain}, inheritance_{inheritance} {}
+
+  /// Stops the program if `library` has `__managed__` variables.
+  [[nodiscard]] CUlibrary library(const std::shared_ptr<Library>& library);
+
+  /// The domain's own function for a kernel of the program's. Any other handle comes back as it is.
+  /// Stops the program if one of the `arguments` of a launch is memory of an ended thread.
+  [[nodiscard]] CUfunction function(CUfunction handle, void** arguments = nullptr);
+
+  /// The kernel for which function() gave `function`, or null.
+  [[nodiscard]] CUkernel original(CUfunction function);
+
+  /// The runtime of CUDA 12 works with modules and their functions, which are instances already.
+  void add(CUmodule module, const std::shared_ptr<Library>& library);
+  void add(CUfunction function, CUmodule module);
+  [[nodiscard]] std::shared_ptr<Library> library_of(CUmodule module);
+
+  void clear();
+
+ private:
+  struct Instance {
+    std::weak_ptr<Library> library;
+    CUfunction function = nullptr;
+    CUkernel original = nullptr;
+    std::vector<std::size_t> pointers{};  ///< The parameters that have the size of one.
+  };
+
+  [[nodiscard]] Instance* find(const void* handle);
+  Instance& instantiate(CUkernel kernel, const std::shared_ptr<Library>& parent);
+
+  Domain& domain_;
+  Inheritance& inheritance_;
+  std::mutex mutex_;
+  std::unordered_map<const void*, Instance> by_handle_;
+};
+
+[[noreturn]] void refuse_managed_variables();
+
+}  // namespace isoctx::hooks

@@ -1,0 +1,34 @@
+#include "libraries.hpp"
+
+#include <isoctx/detail/immortal.hpp>
+#include <mutex>
+
+namespace isoctx::hooks {
+
+void Libraries::add(std::shared_ptr<Library> library) {
+  const std::scoped_lock lock{mutex_};
+  const void* handle = library->original;
+  by_handle_[handle] = std::move(library);
+}
+
+void Libraries::add(CUkernel kernel, CUlibrary parent) {
+  const std::scoped_lock lock{mutex_};
+  if (const auto known = by_handle_.find(parent); known != by_handle_.end()) {
+    by_handle_.insert_or_assign(kernel, known->second);
+  }
+}
+
+void Libraries::remove(CUlibrary library) {
+  const std::scoped_lock lock{mutex_};
+  std::erase_if(by_handle_, [&](const auto& entry) { return entry.second->original == library; });
+}
+
+std::shared_ptr<Library> Libraries::find(const void* handle) const {
+  const std::shared_lock lock{mutex_};
+  const auto known = by_handle_.find(handle);
+  return known != by_handle_.end() ? known->second : nullptr;
+}
+
+Libraries& libraries() { return detail::immortal<Libraries>(); }
+
+}  // namespace isoctx::hooks

@@ -1,0 +1,42 @@
+#include "primaries.hpp"
+
+#include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/immortal.hpp>
+#include <isoctx/detail/native_context.hpp>
+#include <map>
+#include <mutex>
+
+namespace isoctx::hooks {
+namespace {
+
+struct Primaries {
+  std::mutex mutex;
+  std::map<CUcontext, std::shared_ptr<detail::NativeContext>> retained;
+};
+
+/// The runtime names a primary context before it retains it, which is when that context has no id.
+bool may_be_primary(CUcontext context, const Device& device) {
+  unsigned long long id = 0;
+  if (detail::driver().CtxGetId.unchecked(context, &id) != CUDA_SUCCESS) return true;
+  unsigned flags = 0;
+  int active = 0;
+  detail::driver().DevicePrimaryCtxGetState(device.handle, &flags, &active);
+  return active != 0;
+}
+
+}  // namespace
+
+std::optional<int> device_of_primary(CUcontext context) {
+  auto& [mutex, retained] = detail::immortal<Primaries>();
+  const std::scoped_lock lock{mutex};
+  if (!retained.contains(context)) {
+    const Device& device = detail::device_of(context);
+    if (!may_be_primary(context, device)) return std::nullopt;
+    const auto primary = detail::NativeContext::primary(device);
+    if (primary->get() != context) return std::nullopt;
+    retained[context] = primary;
+  }
+  return retained[context]->device().ordinal;
+}
+
+}  // namespace isoctx::hooks

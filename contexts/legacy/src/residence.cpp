@@ -1,0 +1,205 @@
+#include "residence.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <isoctx/activation.hpp>
+#include <isoctx/detail/clean_up.hpp>
+#include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/immortal.hpp>
+#include <isoctx/detail/models.hpp>
+#include <isoctx/detail/native_context.hpp>
+#include <isoctx/legacy.hpp>
+#include <mutex>
+#include <ranges>
+#include <shared_mutex>
+
+#include "graveyard.hpp"
+#include "interpose/lookup.hpp"
+#include "interpose/stop.hpp"
+#include "ledger.hpp"
+#include "primaries.hpp"
+#include "run_options.hpp"
+#include "tenant.hpp"
+
+namespace isoctx::hooks {
+namespace {
+
+using detail::driver;
+
+thread_local Residence* this_residence = nullptr;
+thread_local int unhooked_depth = 0;
+
+struct Shutdown {
+  std::shared_mutex mutex;  // Shared by threads that are ending.
+  std::atomic<bool> begun = false;
+};
+
+/// The virtual GPUs of a program whose threads share them.
+struct CommonDomains {
+  std::mutex mutex;
+  std::map<Place, std::shared_ptr<Domain>> by_place;
+};
+
+CUcontext current_context() {
+  CUcontext context = nullptr;
+  driver().CtxGetCurrent.unchecked(&context);
+  return context;
+}
+
+std::shared_ptr<Domain> make_domain_at(Place place, Model model, const Settings& settings) {
+  auto domain = detail::make_domain({model, place.device, settings});
+  Tenant::of(*domain).virtual_gpu = place.virtual_gpu;
+  return domain;
+}
+
+std::shared_ptr<Domain> common_domain(Place place) {
+  auto& [mutex, by_place] = detail::immortal<CommonDomains>();
+  const std::scoped_lock lock{mutex};
+  auto& domain = by_place[place];
+  if (!domain) domain = make_domain_at(place, Model::light, {});
+  return domain;
+}
+
+/// Ends the domain of a thread that has ended.
+void vacate(std::shared_ptr<Domain> domain) {
+  std::vector<Resource> buried;
+  {
+    const Activation active{*domain};
+    domain->synchronize();
+    Tenant::of(*domain).inheritance().settle();
+    if (run_options().keep_memory) return ledger().keep(domain);
+    buried = ledger().remove_all(*domain);
+    for (const Resource& resource : buried) graveyard().bury(*domain, resource);
+  }
+  if (domain->compartment() != nullptr) return;
+  domain.reset();
+  for (const Resource& resource : buried) graveyard().fence(resource.handle);
+}
+
+}  // namespace
+
+Residence* Residence::of_this_thread() {
+  const RunOptions& options = run_options();
+  if (this_residence != nullptr || !options.model) return this_residence;
+  return &establish(*options.model, options.settings);
+}
+
+Residence& Residence::establish(Model model, const Settings& settings) {
+  // Unlike a thread_local object's, a key's destructor runs after those of the program's own objects.
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, end);
+    return made;
+  }();
+  if (this_residence == nullptr) {
+    this_residence = new Residence{model, settings};
+    pthread_setspecific(key, this_residence);
+  }
+  return *this_residence;
+}
+
+void Residence::end(void* residence) {
+  if (detail::forked()) return;
+  auto& [mutex, exiting] = detail::immortal<Shutdown>();
+  const std::shared_lock lock{mutex};
+  if (exiting) return;
+
+  const Unhooked unhooked;
+  const std::unique_ptr<Residence> ended{static_cast<Residence*>(residence)};
+  this_residence = nullptr;
+  if (ended->domains_.empty() || ended->model_ == Model::shared) return;
+  driver().CtxSetCurrent.unchecked(nullptr);
+  for (auto& domain : ended->domains_ | std::views::values) {
+    detail::clean_up("end a thread's context", [&] { vacate(std::move(domain)); });
+  }
+}
+
+Domain& Residence::domain_on(int device) {
+  const Place place{device, virtual_gpu};
+  if (const auto known = domains_.find(place); known != domains_.end()) return *known->second;
+  return stop_on_error([&] {
+    if (model_ == Model::shared) return std::ref(*(domains_[place] = common_domain(place)));
+    Domain& domain = *(domains_[place] = make_domain_at(place, model_, settings_));
+    if (run_options().model) Tenant::of(domain).inheritance().join(place, gettid() == getpid());
+    return std::ref(domain);
+  });
+}
+
+Domain* Residence::domain_in(CUcontext context) const {
+  for (const auto& [place, domain] : domains_) {
+    if (place.virtual_gpu == virtual_gpu && domain->get() == context) return domain.get();
+  }
+  return nullptr;
+}
+
+void Residence::reset(int device) {
+  if (model_ == Model::shared) return Tenant::of(domain_on(device)).reset();
+  const auto known = domains_.find({device, virtual_gpu});
+  if (known == domains_.end()) return;
+  Domain& domain = *known->second;
+  if (domain.compartment() != nullptr) return Tenant::of(domain).reset();
+
+  domain.synchronize();
+  Tenant::of(domain).inheritance().settle();
+  const Unhooked unhooked;
+  if (current_context() == domain.get()) driver().CtxSetCurrent(nullptr);
+  domains_.erase(known);
+}
+
+Tenant* current_tenant() {
+  if (unhooked_depth > 0) return nullptr;
+  Domain* guarded = Domain::current();
+  if ((guarded == nullptr && this_residence == nullptr) || detail::loaded_driver() == nullptr ||
+      detail::forked()) {
+    return nullptr;
+  }
+  CUcontext context = current_context();
+  if (guarded != nullptr && guarded->get() == context) {
+    return guarded->compartment() != nullptr || guarded->native().created() ? &Tenant::of(*guarded) : nullptr;
+  }
+  Domain* own = this_residence != nullptr ? this_residence->domain_in(context) : nullptr;
+  return own != nullptr ? &Tenant::of(*own) : nullptr;
+}
+
+CUcontext own_context(CUcontext context) {
+  if (context == nullptr || unhooked_depth > 0 || detail::forked()) return context;
+  const Domain* guarded = Domain::current();
+  Residence* residence = Residence::of_this_thread();
+  if (guarded != nullptr ? guarded->get() == context
+                         : residence == nullptr || residence->domain_in(context) != nullptr) {
+    return context;
+  }
+  const auto device = device_of_primary(context);
+  if (device && guarded != nullptr && guarded->device().ordinal == *device) return guarded->get();
+  return device && residence != nullptr ? residence->domain_on(*device).get() : context;
+}
+
+Unhooked::Unhooked() noexcept { ++unhooked_depth; }
+
+Unhooked::~Unhooked() { --unhooked_depth; }
+
+bool exit_has_begun() { return detail::immortal<Shutdown>().begun; }
+
+void watch_for_exit() {
+  std::atexit([] {
+    if (detail::forked()) return;
+    auto& [mutex, exiting] = detail::immortal<Shutdown>();
+    const std::scoped_lock lock{mutex};
+    if (!exiting.exchange(true)) Inheritance::settle_all();
+  });
+}
+
+}  // namespace isoctx::hooks
+
+void isoctx::isolate_this_thread(Model model, const Settings& settings) {
+  using hooks::Residence;
+  if (model == Model::shared || Residence::of_this_thread() != nullptr) return;
+  if (!hooks::hooks_have_taken_hold()) {
+    throw Unavailable{"isolating a thread needs the hooks; link isoctx::legacy directly into the executable"};
+  }
+  const auto& driver = detail::driver();
+  Residence::establish(model, settings);
+  if (CUcontext current = hooks::current_context()) driver.CtxSetCurrent(hooks::own_context(current));
+}

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <compare>
+#include <isoctx/domain.hpp>
+#include <isoctx/model.hpp>
+#include <map>
+#include <memory>
+
+namespace isoctx::hooks {
+
+class Tenant;
+
+/// A device as the program sees it.
+struct Place {
+  int device;
+  int virtual_gpu;
+
+  friend auto operator<=>(const Place&, const Place&) = default;
+};
+
+/// The domains that an isolated thread has in place of the primary contexts. They end with the thread.
+class Residence {
+ public:
+  /// Null unless the calling thread is isolated, as all are under `isoctx run`.
+  [[nodiscard]] static Residence* of_this_thread();
+  /// Isolates the calling thread, unless it is already.
+  static Residence& establish(Model model, const Settings& settings);
+
+  /// Made on first use.
+  [[nodiscard]] Domain& domain_on(int device);
+  /// The domain that `context` stands for, or null.
+  [[nodiscard]] Domain* domain_in(CUcontext context) const;
+  /// Does what cudaDeviceReset does, to this thread's domain alone.
+  void reset(int device);
+
+  int virtual_gpu = 0;  ///< The one that cudaSetDevice last chose.
+
+ private:
+  Residence(Model model, const Settings& settings) : model_{model}, settings_{settings} {}
+  static void end(void* residence);
+
+  Model model_;
+  Settings settings_;
+  std::map<Place, std::shared_ptr<Domain>> domains_;
+};
+
+/// Whom the calling thread's driver calls are for. Null where the hooks stand back: outside a guard in a
+/// thread that is not isolated, and in a shared context or one that the program made.
+[[nodiscard]] Tenant* current_tenant();
+
+/// What the calling thread is to use when it names `context`: its own context in place of a primary one.
+[[nodiscard]] CUcontext own_context(CUcontext context);
+
+/// Has the hooks stand back on this thread until the end of the scope.
+class [[nodiscard]] Unhooked {
+ public:
+  Unhooked() noexcept;
+  ~Unhooked();
+  Unhooked(const Unhooked&) = delete;
+  Unhooked& operator=(const Unhooked&) = delete;
+};
+
+/// Call this after a runtime has started. Once `exit` begins, and before that runtime shuts down, threads
+/// that end leave their domains alone.
+void watch_for_exit();
+[[nodiscard]] bool exit_has_begun();
+
+}  // namespace isoctx::hooks

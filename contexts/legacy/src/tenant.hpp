@@ -1,0 +1,40 @@
+#pragma once
+
+#include <isoctx/domain.hpp>
+
+#include "inheritance.hpp"
+#include "instances.hpp"
+#include "runtime_states.hpp"
+
+namespace isoctx::hooks {
+
+/// What hooked code has in a domain. Thread-safe.
+class Tenant final : public detail::Attachment {
+ public:
+  explicit Tenant(Domain& domain) : domain_{domain}, inheritance_{domain}, instances_{domain, inheritance_} {}
+  ~Tenant() override;
+  Tenant(const Tenant&) = delete;
+  Tenant& operator=(const Tenant&) = delete;
+
+  [[nodiscard]] static Tenant& of(Domain& domain) { return domain.attachment<Tenant>(); }
+
+  [[nodiscard]] Domain& domain() const noexcept { return domain_; }
+  [[nodiscard]] Inheritance& inheritance() noexcept { return inheritance_; }
+  [[nodiscard]] Instances& instances() noexcept { return instances_; }
+  [[nodiscard]] RuntimeStates& runtime_states() noexcept { return runtime_states_; }
+
+  /// What cudaDeviceReset does to a context, for a compartment and nobody else in its CUcontext.
+  void reset();
+
+  int virtual_gpu = 0;  ///< Set before any other thread sees the domain.
+
+ private:
+  void release_holdings();
+
+  Domain& domain_;
+  Inheritance inheritance_;
+  Instances instances_;
+  RuntimeStates runtime_states_;
+};
+
+}  // namespace isoctx::hooks
