@@ -1,5 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(rapidcheck REQUIRED)
 
 set(test_kernels ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/test_kernels.ptx)
 add_custom_command(OUTPUT ${test_kernels}
@@ -39,15 +40,21 @@ isoctx_test(host_tests DRIVERS simulated real
     contexts/context_test.cpp
     contexts/openmp_test.cpp
     contexts/process_test.cpp
+    contexts/sequence_test.cpp
     contexts/worker_pool_test.cpp
     core/handle_test.cpp
     core/workspace_test.cpp
     driver/contract_test.cpp
-  LIBRARIES OpenMP::OpenMP_CXX)
+    embed/allocator_test.cpp
+    embed/c_context_test.cpp
+  LIBRARIES OpenMP::OpenMP_CXX rapidcheck)
+add_library(test_profiler MODULE support/profiler.cpp)
+target_link_libraries(test_profiler PRIVATE CUDA::toolkit)
+add_dependencies(host_tests test_profiler)
 isoctx_test(continuation_tests DRIVERS simulated SOURCES contexts/continuation_test.cpp)
 isoctx_test(simulated_tests DRIVERS simulated SOURCES contexts/simulated_test.cpp LIBRARIES simulated_driver)
-# One unit compiles and lints much faster than seven that each read GoogleTest and Boost.
-set_target_properties(host_tests PROPERTIES UNITY_BUILD ON)
+# One unit compiles and lints much faster than nine that each read GoogleTest and Boost.
+set_target_properties(host_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 if(ISOCTX_WORKLOADS)
   isoctx_test(runtime_tests SOURCES contexts/runtime_test.cu
@@ -55,11 +62,20 @@ if(ISOCTX_WORKLOADS)
   add_subdirectory(workloads)
   if(ISOCTX_TOOLS)
     add_subdirectory(tools)
+    add_subdirectory(legacy)
+    add_subdirectory(audit)
+    isoctx_test(load_tests SOURCES load/soak_test.cpp load/solver_faults_test.cpp LIBRARIES isoctx_problems)
+    set_target_properties(load_tests PROPERTIES UNITY_BUILD ON)
     get_property(examples GLOBAL PROPERTY isoctx_examples)
     list(JOIN examples "\",\"" example_names)
-    isoctx_test(example_tests SOURCES examples/examples_test.cpp)
+    add_subdirectory(embed)
+    add_subdirectory(old_source)
+    isoctx_test(example_tests
+      SOURCES embed/c_lu_test.cpp embed/guest_test.cpp examples/examples_test.cpp old_source/old_source_test.cpp
+      LIBRARIES isoctx::workloads)
+    set_target_properties(example_tests PROPERTIES UNITY_BUILD ON)
     target_compile_definitions(example_tests PRIVATE ISOCTX_EXAMPLES="${example_names}")
-    add_dependencies(example_tests ${examples})
+    add_dependencies(example_tests ${examples} host_program old_program)
   endif()
 endif()
 

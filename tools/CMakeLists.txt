@@ -15,6 +15,6 @@ function(isoctx_tool_library target)
 endfunction()
 
 # Each folder uses only those before it.
-foreach(folder lapack matrix_market results system cli problems bench command)
+foreach(folder lapack matrix_market results system cli problems bench audit command)
   add_subdirectory(${folder})
 endforeach()

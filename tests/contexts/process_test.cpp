@@ -8,6 +8,7 @@
 #include <isoctx/worker_pool.hpp>
 
 #include "support/gpu_test.hpp"
+#include "support/process.hpp"
 #include "support/test_module.hpp"
 
 namespace isoctx::test {
@@ -40,7 +41,10 @@ TEST_P(ProcessTest, ExitIsQuietWithStaticResourcesAndAThreadThatIsEnding) {
     pool.submit(round_trip);
     std::exit(0);
   };
-  EXPECT_EXIT(program(), ExitedWithCode(0), nothing);
+  const char* asked = std::getenv("ISOCTX_EXIT_RUNS");  // Races need many.
+  for (int runs = std::stoi(asked != nullptr ? asked : "1"); runs > 0; --runs) {
+    EXPECT_EXIT(program(), ExitedWithCode(0), nothing);
+  }
 }
 
 TEST_P(ProcessTest, TheChildOfAForkGetsAClearErrorAndTheParentGoesOn) {
@@ -60,8 +64,46 @@ TEST_P(ProcessTest, TheChildOfAForkGetsAClearErrorAndTheParentGoesOn) {
   EXPECT_EXIT(program(), ExitedWithCode(0), nothing);
 }
 
+/// Runs `program` in a process that has not touched the driver, and skips if that finds no GPU.
+void expect_in_new_process(const std::function<bool()>& program, const std::string& output) {
+  constexpr int no_gpu = 77;
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto run = [&] {
+    try {
+      _exit(program() ? 0 : 1);
+    } catch (const Unavailable&) {
+      std::fputs("no GPU", stderr);
+      _exit(no_gpu);
+    }
+  };
+  bool skipped = false;
+  const auto fine = [&](int status) { return (skipped = ExitedWithCode{no_gpu}(status)) || status == 0; };
+  EXPECT_EXIT(run(), fine, "no GPU|" + output);
+  if (skipped) GTEST_SKIP() << "no GPU";
+}
+
+TEST(NewProcess, AForkBeforeTheFirstUseLeavesBothSidesWorking) {
+  const auto program = [] {
+    const pid_t child = fork();
+    const bool works = WorkerPool{{.threads = 1}}.submit(round_trip).get() == 1;
+    int status = 0;
+    if (child != 0) wait(&status);
+    return works && status == 0;
+  };
+  expect_in_new_process(program, nothing);
+}
+
+TEST(NewProcess, AProfilerSeesTheNamesOfContextsAndStreamsAndTheRangesOfTasks) {
+  const auto program = [] {
+    setenv("NVTX_INJECTION64_PATH", (program_folder() / "../lib/libtest_profiler.so").c_str(), 1);
+    return WorkerPool{{.threads = 1, .model = Model::isolated}}.submit(round_trip).get() == 1;
+  };
+  expect_in_new_process(
+      program, R"(\(isolated context 1\)\(isolated context 1: stream\)\[isoctx task \[isoctx wait ]])");
+}
+
 using FaultTest = ProcessTest;
-INSTANTIATE_TEST_SUITE_P(Models, FaultTest, testing::Values(Model::light), testing::PrintToStringParamName());
+ISOCTX_FOR_EACH_MODEL(FaultTest);
 
 TEST_P(FaultTest, AKernelsAssertEndsEveryFutureAndSaysThatTheProcessMustRestart) {
   const auto program = [this] {

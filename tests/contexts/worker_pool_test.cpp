@@ -1,3 +1,4 @@
+#include <barrier>
 #include <isoctx/batcher.hpp>
 #include <isoctx/worker_pool.hpp>
 #include <numeric>
@@ -145,7 +146,7 @@ TEST_F(PoolLimits, AreRefusedAtOnce) {
 struct Squarer {
   std::vector<int> operator()(Workspace& gpu, std::span<int> requests) const {
     sizes.push_back(requests.size());
-    resume.wait();
+    if (sizes.size() == 1) pause.arrive_and_wait(), pause.arrive_and_wait();
     if (std::ranges::count(requests, -1) != 0) throw InvalidArgument{"negative"};
     auto results = gpu.download(gpu.upload(requests));
     for (int& result : results) result *= result;
@@ -153,21 +154,22 @@ struct Squarer {
   }
 
   std::vector<std::size_t>& sizes;
-  std::latch& resume;
+  std::barrier<>& pause;  ///< Met twice in the first batch.
 };
 
 TEST_P(BatcherTest, ServesALoneRequestAtOnceAndGathersWhatArrivesMeanwhile) {
   std::vector<std::size_t> sizes;
-  std::latch resume{1};
+  std::barrier<> pause{2};
   std::vector<Future<int>> squares(21);
   {
     Batcher<int, int> batcher{{.model = model(), .max_batch = 8, .settings = settings()},
-                              Squarer{sizes, resume}};
-    together(squares.size(), [&](std::size_t i) { squares[i] = batcher.submit(static_cast<int>(i)); });
-    resume.count_down();
+                              Squarer{sizes, pause}};
+    squares[0] = batcher.submit(0);
+    pause.arrive_and_wait();
+    together(20, [&](std::size_t i) { squares[i + 1] = batcher.submit(static_cast<int>(i + 1)); });
+    pause.arrive_and_wait();
     for (auto& square : squares) square.wait();
-    EXPECT_LE(sizes.size(), 4);
-    EXPECT_THAT(sizes, testing::Each(testing::Le(8)));
+    EXPECT_THAT(sizes, testing::ElementsAre(1, 8, 8, 4));
 
     EXPECT_THAT([&] { batcher.submit(-1).get(); }, throws<InvalidArgument>("negative"));
     EXPECT_EQ(batcher.submit(9).get(), 81);

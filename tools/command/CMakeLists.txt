@@ -9,9 +9,13 @@ target_link_libraries(isoctx-compare PRIVATE isoctx_compare)
 
 add_executable(isoctx_command
   main.cpp
+  audit.cpp
   compare.cpp
   info.cpp
-  report.cpp)
+  preload.cpp
+  report.cpp
+  run.cpp)
 set_target_properties(isoctx_command PROPERTIES OUTPUT_NAME isoctx)
-target_link_libraries(isoctx_command PRIVATE isoctx_cli)
-add_dependencies(isoctx_command isoctx-compare)
+target_link_libraries(isoctx_command PRIVATE isoctx_cli isoctx_judge)
+target_include_directories(isoctx_command PRIVATE ${PROJECT_SOURCE_DIR}/contexts/legacy)
+add_dependencies(isoctx_command isoctx-compare isoctx_audit isoctx_legacy isoctx_virtual_gpus)

@@ -1,0 +1,56 @@
+#include "audit/call_sites.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <isoctx/error.hpp>
+#include <sstream>
+#include <utility>
+#include <vector>
+
+#include "system/child.hpp"
+
+namespace isoctx::audit {
+namespace {
+
+/// The static runtime, its templates and nvcc's launch stubs are linked into the program.
+bool is_runtimes(std::string_view function) {
+  if (function.starts_with("cudaError ")) function.remove_prefix(function.find(' ') + 1);
+  constexpr std::array prefixes{"??",        "cuda",          "__cuda",
+                                "libcudart", "__device_stub", "__wrapper__device_stub"};
+  return std::ranges::any_of(prefixes, [&](const char* prefix) { return function.starts_with(prefix); });
+}
+
+/// Two lines for each frame, inlined ones included.
+std::string look_up(const Site& site, const std::vector<std::string>& offsets) {
+  std::vector<std::string> command{"addr2line", "-Cfis", "-e", std::string{site.object.view()}};
+  command.insert(command.end(), offsets.begin(), offsets.end());
+  try {
+    return tools::run_program(command, {.timeout_seconds = 60}).output.text();
+  } catch (const InvalidArgument&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+std::string describe(const Site& site) {
+  std::vector<std::string> offsets;
+  for (const std::uint64_t offset : site.offsets) {
+    if (offset != 0) offsets.push_back(fmt::format("{:#x}", offset));
+  }
+  const std::string object = std::filesystem::path{site.object.view()}.filename();
+  std::istringstream frames{look_up(site, offsets)};
+  bool after_stub = false;
+  for (std::string function, place; std::getline(frames, function) && std::getline(frames, place);) {
+    // The frame after a launch stub bears the kernel's name; the launch is in its caller.
+    const bool is_kernel = std::exchange(after_stub, function.starts_with("__device_stub"));
+    if (is_runtimes(function) || is_kernel) continue;
+    const bool has_line = !place.ends_with('?') && !place.ends_with(":0");
+    return fmt::format("{} ({})", function, has_line ? place.substr(0, place.find(" (")) : object);
+  }
+  return fmt::format("{} at {}", object, fmt::join(offsets, " < "));
+}
+
+}  // namespace isoctx::audit

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace isoctx::tools {
+
+/// Throws InvalidArgument, with the cure, unless there is such a program and the loader will preload into it.
+void require_preloadable(const std::string& program);
+
+/// Has programs that this process starts load one of isoctx's libraries, after any that the user preloads.
+void preload(std::string_view library_name);
+
+/// Puts the program in this process's place. Throws InvalidArgument if that fails.
+[[noreturn]] void become(std::vector<std::string> program);
+
+}  // namespace isoctx::tools
