@@ -1,4 +1,10 @@
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+enable_language(C)
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+endif()
+find_package(OpenMP REQUIRED COMPONENTS CXX OPTIONAL_COMPONENTS Fortran)
 
 # An example checks its own result. It exits with 77 where there is no GPU.
 function(isoctx_example source)
@@ -15,3 +21,16 @@ isoctx_example(mri_gridding.cpp isoctx::workloads OpenMP::OpenMP_CXX)
 isoctx_example(harmonic_balance.cpp isoctx::workloads)
 isoctx_example(cg_sense.cpp isoctx::workloads CUDA::cublas)
 isoctx_example(gmres.cpp isoctx::workloads CUDA::cublas)
+isoctx_example(c_solve.c isoctx::workloads)
+
+if(CMAKE_Fortran_COMPILER)
+  isoctx_example(fortran_solve.f90 isoctx::workloads OpenMP::OpenMP_Fortran)
+  target_sources(fortran_solve PRIVATE ../contexts/include/isoctx/isoctx.f90 ../workloads/lu/include/isoctx/lu.f90)
+endif()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_CXX_FOUND) # Its test starts it with mpirun.
+  add_executable(mpi_gridding mpi_gridding.cpp)
+  target_link_libraries(mpi_gridding PRIVATE isoctx::workloads MPI::MPI_CXX)
+endif()
