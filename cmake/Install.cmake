@@ -15,9 +15,10 @@ function(isoctx_install)
     if(NOT TARGET ${target})
       continue()
     endif()
+    # The toolkit's libraries are seldom where the loader looks.
     set_target_properties(${target} PROPERTIES
-      INSTALL_RPATH "$ORIGIN;$ORIGIN/${lib_from_bin}"
-      INSTALL_RPATH_USE_LINK_PATH ON) # The toolkit's libraries are seldom where the loader looks.
+      BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR}
+      INSTALL_RPATH "$ORIGIN;$ORIGIN/${lib_from_bin};${CUDAToolkit_LIBRARY_DIR}")
     if(arg_EXPORT)
       install(TARGETS ${target} EXPORT ${arg_EXPORT} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
     else()

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(c_only LANGUAGES C)
+find_package(isoctx REQUIRED)
+add_executable(c_solve ../../c_solve.c)
+target_link_libraries(c_solve PRIVATE isoctx::workloads)
