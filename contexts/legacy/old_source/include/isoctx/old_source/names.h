@@ -5,14 +5,18 @@
 #include <cuda_runtime.h>
 
 #ifdef __cplusplus
-extern "C"
+extern "C" {
 #endif
-    /* What today's runtime should be given for the argument that is stored at `argument`. That may be a
-     * device variable that holds a `char*`, the address of a device variable or kernel, or the name of one in
-     * this program or shared library. A name that fits none, or several, is reported on standard error, and
-     * gives an address that the runtime refuses. Thread-safe. */
-    const void*
-    isoctx_old_symbol(const char* const* argument);
+
+/* What today's runtime should be given for the argument that is stored at `argument`. That may be a device
+ * variable that holds a `char*`, the address of a device variable or kernel, or the name of one in this
+ * program or shared library. A name that fits none, or several, is reported on standard error, and gives an
+ * address that the runtime refuses. Thread-safe. */
+const void* isoctx_old_symbol(const char* const* argument);
+
+#ifdef __cplusplus
+}
+#endif
 
 #define ISOCTX_OLD_FORWARD(function, parameters, call)                       \
   static __inline__ cudaError_t function parameters {                        \
