@@ -1,2 +1,5 @@
-target_sources(isoctx_workloads PRIVATE src/gemm.cpp src/harmonic.cpp src/row_plan.cpp src/fused.cu src/parts.cu)
+set(sources src/gemm.cpp src/harmonic.cpp src/row_plan.cpp)
+target_sources(isoctx_workloads PRIVATE ${sources})
+set_source_files_properties(${sources} TARGET_DIRECTORY isoctx_workloads PROPERTIES UNITY_GROUP harmonic)
+target_sources(isoctx_workloads PRIVATE src/fused.cu src/parts.cu)
 target_link_libraries(isoctx_workloads PRIVATE CUDA::cublas)

@@ -16,7 +16,7 @@ namespace {
 using problems::GriddingProblem;
 
 constexpr std::size_t threads = 4;
-constexpr Effort effort{.min_runs = 3, .max_runs = 20};
+constexpr Effort upload_effort{.min_runs = 3, .max_runs = 20};
 
 /// Calls `work(thread, frame)` for every frame, from `threads` threads.
 void deal_frames(std::size_t frames, const std::function<void(std::size_t, std::size_t)>& work) {
@@ -97,9 +97,6 @@ class FrameMemory {
 
 /// From samples[coil][sample] to image[coil][y][x], by the transpose of the frame's matrix and a plain FFT.
 void usual_recipe(Workspace& gpu, const GriddingShape& shape, const GriddingFrame& frame, Complex* image) {
-  constexpr cuComplex one{1, 0};
-  constexpr cuComplex zero{0, 0};
-  constexpr auto base = CUSPARSE_INDEX_BASE_ZERO;
   const auto active = gpu.activate();
   const auto rows = static_cast<int>(shape.samples);
   const auto cells = static_cast<int>(shape.cells());
@@ -192,7 +189,7 @@ Outcome measure_pipeline(Workspace& gpu, const problems::GriddingSpec& spec) {
     });
   };
   outcome.baseline =
-      time_on_host({.run = run, .effort = effort}).scaled(1 / static_cast<double>(spec.frames));
+      time_on_host({.run = run, .effort = upload_effort}).scaled(1 / static_cast<double>(spec.frames));
   outcome.baseline_label = "the usual recipe, untuned: cudaMalloc to cudaFree in each frame, 4 threads";
   outcome.correct = outcome.correct && images_are_right(problem, [&](std::size_t frame) {
                       return from_recipe(spec.shape, download_frame(gpu, images, frame, spec.frames));
@@ -219,8 +216,9 @@ Outcome measure_link(Workspace& gpu, const problems::GriddingSpec& spec) {
   Outcome outcome = run_pipeline(gpu, problem, frames);
 
   auto copy = gpu.allocate<std::byte>(pinned.size());
-  outcome.baseline = time_on_device(gpu, {.run = [&] { gpu.upload_async(pinned, copy); }, .effort = effort})
-                         .scaled(1 / static_cast<double>(spec.frames));
+  outcome.baseline =
+      time_on_device(gpu, {.run = [&] { gpu.upload_async(pinned, copy); }, .effort = upload_effort})
+          .scaled(1 / static_cast<double>(spec.frames));
   outcome.baseline_label = "one pinned upload of all frames";
   return outcome;
 }

@@ -17,9 +17,7 @@ namespace {
 using problems::GriddingProblem;
 
 constexpr int iterations = 20;
-constexpr Effort effort{.min_runs = 3, .max_runs = 5};
-constexpr cuComplex one{1, 0};
-constexpr cuComplex zero{0, 0};
+constexpr Effort solver_effort{.min_runs = 3, .max_runs = 5};
 
 /// Applies E^H W E, where E is coil maps, FFT and interpolation, and W is the density weights.
 using Normal = std::function<void(const Buffer<Complex>& in, Buffer<Complex>& out)>;
@@ -58,7 +56,7 @@ class Solver {
   }
 
   [[nodiscard]] Measurement time(const Normal& normal) {
-    return time_on_device(gpu_, {.run = [&] { solve(normal); }, .effort = effort});
+    return time_on_device(gpu_, {.run = [&] { solve(normal); }, .effort = solver_effort});
   }
   [[nodiscard]] std::vector<Complex> solution() { return gpu_.download(x_); }
   /// The operator's product with the right-hand side.

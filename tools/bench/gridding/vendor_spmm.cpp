@@ -11,10 +11,7 @@
 namespace isoctx::bench {
 namespace {
 
-constexpr cuComplex one{1, 0};
-constexpr cuComplex zero{0, 0};
 constexpr auto index_type = CUSPARSE_INDEX_32I;
-constexpr auto base = CUSPARSE_INDEX_BASE_ZERO;
 
 std::vector<SparseIndex> block_numbers(std::vector<SparseIndex> indices, std::span<const std::size_t> offsets,
                                        std::size_t extent) {

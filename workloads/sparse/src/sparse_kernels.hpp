@@ -14,6 +14,7 @@ namespace isoctx::detail {
 
 /// An index out of range. A kernel writes it in one store, so reports that race do not mix.
 struct alignas(8) IndexFault {
+  // NOLINTNEXTLINE(performance-enum-size): with padding, that store would be two.
   enum Kind : std::uint32_t { none, row, column };
 
   std::int32_t index;
