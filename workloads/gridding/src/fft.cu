@@ -7,8 +7,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cuda/cmath>
 
+#include "ceil_div.cuh"
 #include "column.cuh"
 #include "fft_kernels.hpp"
 #include "launch.cuh"
@@ -218,7 +218,7 @@ void transform(const Queue& queue, const FftPass& pass) {
          shared_bytes(lines) > std::min(Tuning::shared_bytes, queue.device.shared_bytes_per_block)) {
     lines /= 2;
   }
-  plan.tiles = combines ? 1 : cuda::ceil_div(pass.inner, lines);
+  plan.tiles = combines ? 1 : ceil_div(pass.inner, lines);
   const std::uint32_t butterflies = pass.length / *std::min_element(plan.radices, plan.radices + plan.stages);
   launch(fft_pass,
          {.blocks = static_cast<unsigned>(pass.outer * plan.tiles),

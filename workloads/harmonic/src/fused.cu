@@ -6,8 +6,8 @@
 // the coefficients while the others form the products.
 
 #include <algorithm>
-#include <cuda/cmath>
 
+#include "ceil_div.cuh"
 #include "launch.cuh"
 #include "row_sums.cuh"
 
@@ -118,8 +118,8 @@ __global__ void __launch_bounds__(Tuning::most_threads, Tuning::resident_threads
     sums[row * stride + sample] = sum_row<Streamed>(in, first_row + row, sample);
   }
   __syncthreads();
-  const std::uint32_t across = cuda::ceil_div(out.harmonics, tile_harmonics);
-  const std::uint32_t tiles = cuda::ceil_div(products.rows, tile_rows) * across;
+  const std::uint32_t across = ceil_div(out.harmonics, tile_harmonics);
+  const std::uint32_t tiles = ceil_div(products.rows, tile_rows) * across;
   for (std::uint32_t tile = threadIdx.x / warp_size; tile < tiles; tile += blockDim.x / warp_size) {
     mix_tile(products, out, tile / across * tile_rows, tile % across * tile_harmonics);
   }
@@ -161,14 +161,14 @@ __global__ void __launch_bounds__(Tuning::lone_threads, 1) lone_row_kernel(Spars
 void mix_rows(const Queue& queue, const SparseProducts& products, const Mixing& mixing) {
   const std::uint32_t rows = mixing.end_row - mixing.first_row;
   const auto multiprocessors = static_cast<std::uint32_t>(queue.device.multiprocessors);
-  const std::uint32_t groups = cuda::ceil_div(mixing.harmonics, Tuning::lone_harmonics);
+  const std::uint32_t groups = ceil_div(mixing.harmonics, Tuning::lone_harmonics);
   if (products.samples <= Tuning::lone_samples && rows <= multiprocessors / groups) {
     return launch(lone_row_kernel, {.blocks = {rows, groups}, .threads = Tuning::lone_threads}, queue,
                   products, mixing);
   }
 
   // An odd number of tiles' samples, so that the two rows that a quarter warp reads lie in different banks.
-  const std::uint32_t stride = (cuda::ceil_div(products.samples, tile_samples) | 1U) * tile_samples;
+  const std::uint32_t stride = (ceil_div(products.samples, tile_samples) | 1U) * tile_samples;
   std::uint32_t block_rows =
       std::max(Tuning::least_threads / (std::max(products.samples, 2U) * tile_rows), 1U) * tile_rows;
   const auto shared_bytes = [&] { return block_rows * stride * sizeof(double2); };
@@ -178,9 +178,9 @@ void mix_rows(const Queue& queue, const SparseProducts& products, const Mixing& 
     block_rows /= 2;
   }
   // Blocks are as large as still lets them all run at once.
-  const std::uint32_t blocks = cuda::ceil_div(rows, block_rows);
+  const std::uint32_t blocks = ceil_div(rows, block_rows);
   const std::uint32_t room =
-      Tuning::resident_threads / cuda::ceil_div(blocks, multiprocessors) / warp_size * warp_size;
+      Tuning::resident_threads / ceil_div(blocks, multiprocessors) / warp_size * warp_size;
   const std::uint32_t threads =
       std::clamp(room, std::uint32_t{Tuning::least_threads}, std::uint32_t{Tuning::most_threads});
   launch(products.streamed ? rows_kernel<true> : rows_kernel<false>,

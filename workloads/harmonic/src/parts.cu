@@ -4,8 +4,8 @@
 // coefficients to mix in the same kernel, a thread stores the products of one sample of one row for a GEMM.
 
 #include <algorithm>
-#include <cuda/cmath>
 
+#include "ceil_div.cuh"
 #include "launch.cuh"
 #include "row_sums.cuh"
 
@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(Tuning::threads, 3) piece_kernel(SparseProduct
   const auto [first, count] = in.pieces[blockIdx.x];
   const std::uint32_t sample = blockIdx.y * blockDim.x + threadIdx.x;
   if (sample < in.samples) {
-    const int share = cuda::ceil_div(count, int{Tuning::piece_shares});
+    const int share = ceil_div(count, Tuning::piece_shares);
     const int skipped = share * static_cast<int>(threadIdx.y);
     shares[threadIdx.y][threadIdx.x] =
         sum_entries<false>(in, first + skipped, min(share, count - skipped), sample);
@@ -39,8 +39,7 @@ __global__ void __launch_bounds__(Tuning::threads, 3) piece_kernel(SparseProduct
 __device__ std::size_t own_element() { return std::size_t{blockIdx.x} * Tuning::threads + threadIdx.x; }
 
 Grid thread_for_each(std::size_t elements) {
-  return {.blocks = static_cast<unsigned>(cuda::ceil_div(elements, std::size_t{Tuning::threads})),
-          .threads = Tuning::threads};
+  return {.blocks = static_cast<unsigned>(ceil_div(elements, Tuning::threads)), .threads = Tuning::threads};
 }
 
 template <bool Streamed>
@@ -65,10 +64,10 @@ __global__ void matrix_kernel(std::span<const double2> m, const double2* w, std:
 
 void sum_pieces(const Queue& queue, const SparseProducts& products, std::uint32_t pieces) {
   const std::uint32_t samples = std::min(products.samples, Tuning::piece_samples);
-  launch(piece_kernel,
-         {.blocks = {pieces, cuda::ceil_div(products.samples, samples)},
-          .threads = {samples, Tuning::piece_shares}},
-         queue, products);
+  launch(
+      piece_kernel,
+      {.blocks = {pieces, ceil_div(products.samples, samples)}, .threads = {samples, Tuning::piece_shares}},
+      queue, products);
 }
 
 void sum_rows(const Queue& queue, const SparseProducts& products, std::uint32_t first_row,

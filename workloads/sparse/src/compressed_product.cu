@@ -5,8 +5,8 @@
 // their stored order, so the result is the same in every run, and an empty line needs no clearing beforehand.
 
 #include <algorithm>
-#include <cuda/cmath>
 
+#include "ceil_div.cuh"
 #include "launch.cuh"
 #include "product.cuh"
 
@@ -105,7 +105,7 @@ void store_compressed_product(const Queue& queue, const CompressedArrays& matrix
     const std::uint32_t lines = lines_of_a_block(frames * dense.targets, matrix.entries, teams, queue.device);
     for (std::uint32_t first = 0; first < frames; first += frames_per_launch) {
       launch(compressed_product<Pack>,
-             {.blocks = {cuda::ceil_div(dense.targets, lines), std::min(frames - first, frames_per_launch)},
+             {.blocks = {ceil_div(dense.targets, lines), std::min(frames - first, frames_per_launch)},
               .threads = Tuning::threads,
               .shared_bytes = (lines + 1) * sizeof(std::uint32_t)},
              queue, matrix, first, dense, teams, lines);

@@ -3,8 +3,7 @@
 // What the products with unsorted entries share. A block owns a chunk of consecutive entries of one frame,
 // and adds to the output with atomics.
 
-#include <cuda/cmath>
-
+#include "ceil_div.cuh"
 #include "product.cuh"
 
 namespace isoctx::detail {
@@ -20,7 +19,7 @@ struct FrameGroup {
 
   /// The grid that has a block for each chunk of `size` entries.
   [[nodiscard]] dim3 chunks(std::size_t size) const {
-    return {static_cast<unsigned>(cuda::ceil_div(longest, size)), count};
+    return {static_cast<unsigned>(ceil_div(longest, size)), count};
   }
 };
 

@@ -7,8 +7,8 @@
 // most of its atomics, and makes it the same kernel as the forward product.
 
 #include <algorithm>
-#include <cuda/cmath>
 
+#include "ceil_div.cuh"
 #include "coo_chunks.cuh"
 #include "launch.cuh"
 
@@ -131,7 +131,7 @@ void add_group(const Queue& queue, const CooArrays& coo, const FrameGroup& group
     const std::size_t entries = group.offsets[group.count] - group.offsets[0];
     const bool few = entries < Tuning::few_entries && entries < Tuning::few_for_a_pack * teams.packs;
     const std::uint32_t size = Tuning::threads * (few ? 1 : Tuning::per_thread);
-    const std::uint32_t stretch = cuda::ceil_div(size, teams.count * Tuning::gathers) * Tuning::gathers;
+    const std::uint32_t stretch = ceil_div(size, teams.count * Tuning::gathers) * Tuning::gathers;
     launch(few ? coo_product<Pack, 1> : coo_product<Pack, Tuning::per_thread>,
            {.blocks = group.chunks(size), .threads = Tuning::threads}, queue, coo, dense, teams, stretch,
            group);
