@@ -59,18 +59,23 @@ class Batcher {
   }
 
   /// The future is ready when the batch's GPU work has ended. The destructor serves every accepted request.
-  /// If waits spin, so does one on the future, timed or not, until 10 ms after this call.
-  Future<Result> submit(Request request) {
+  /// With Wait::spin here and in the settings, a wait on the future spins, timed or not, until 10 ms from
+  /// now.
+  Future<Result> submit(Request request, Wait wait = Wait::sleep) {
     Promise promise;
     auto future = promise.get_future();
     if (serving()) {
       promise.before_waiting([this] { drain(); });
-    } else if (options_.settings.wait == Wait::spin) {
+    } else if (wait == Wait::spin && options_.settings.wait == Wait::spin) {
       promise.spin_before_waiting();
     }
     const std::size_t before = accept({std::move(request), std::move(promise)});
     if (!worker_called_ && !worker_called_.exchange(true)) call_worker();
-    if (before >= options_.max_batch) help();
+    if (submits_before_help > 0) {
+      --submits_before_help;
+    } else if (before >= options_.max_batch && help()) {
+      submits_before_help = options_.max_batch / 2;
+    }
     return future;
   }
 
@@ -140,6 +145,8 @@ class Batcher {
   };
 
   static inline thread_local const Batcher* server = nullptr;
+  /// Keeps one submitter from serving for all, and falling behind with its own work.
+  static inline thread_local std::size_t submits_before_help = 0;
 
   static const BatcherOptions& checked(const BatcherOptions& options) {
     if (options.max_batch == 0) throw InvalidArgument{"a Batcher's max_batch must be positive"};

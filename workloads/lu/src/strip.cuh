@@ -66,15 +66,19 @@ class Strip {
 #pragma unroll 1
       for (int post = 0; post < posts; ++post) {
         with_constant<posts>(post, [&](auto id) { await_barrier<1 + id>(strips - leader); });
+        const int step = leader * columns + post * post_every;
+        const int at = leader % 2 * columns + post * post_every;
+        unsigned pivot_tags[post_every];
+#pragma unroll
+        for (int i = 0; i < post_every; ++i) pivot_tags[i] = baton_.pivot_tag[at + i][a_.team()];
 #pragma unroll
         for (int i = 0; i < post_every; ++i) {
-          const int k = post * post_every + i;
-          const int at = leader % 2 * columns + k;
           T multipliers[rows];
 #pragma unroll
-          for (int r = 0; r < rows; ++r) multipliers[r] = baton_.multipliers[at][r][threadIdx.x % warp_size];
+          for (int r = 0; r < rows; ++r)
+            multipliers[r] = baton_.multipliers[at + i][r][threadIdx.x % warp_size];
           T above[columns];
-          spread(baton_.pivot_tag[at][a_.team()], leader * columns + k, 0, above);
+          spread(pivot_tags[i], step + i, 0, above);
           update(0, above, multipliers);
         }
       }
@@ -141,13 +145,17 @@ class Strip {
   /// Retires the pivot row, and gives every lane its columns from `from` on. Once the row is in U, its
   /// registers may take any values. Does no harm when no row is waiting.
   __device__ __forceinline__ void spread(unsigned pivot_tag, int step, int from, T (&above)[columns]) {
+    const auto retire = [&](int r) { tag_[r] = tag_[r] == pivot_tag ? step : tag_[r]; };
     const auto offer = [&](int r) {
-      if (tag_[r] == pivot_tag) a_.put(r, pivot_row_, from);
+      a_.put(r, tag_[r] == pivot_tag, pivot_row_, from);
+      retire(r);
     };
     if constexpr (Tile.lanes == warp_size) {
       with_constant<rows>(a_.slot_of(~pivot_tag), offer);
     } else if constexpr (rows == 2) {
       a_.put_either({tag_[0] == pivot_tag, tag_[1] == pivot_tag}, pivot_row_, from);
+      retire(0);
+      retire(1);
     } else {
 #pragma unroll
       for (int r = 0; r < rows; ++r) offer(r);
@@ -155,8 +163,6 @@ class Strip {
     __syncwarp();
     a_.get(above, pivot_row_, from);
     pivot_row_ += Upper::pitch_after(step);
-#pragma unroll
-    for (int r = 0; r < rows; ++r) tag_[r] = tag_[r] == pivot_tag ? step : tag_[r];
   }
 
   __device__ __forceinline__ void post(int k, unsigned pivot_tag, const T (&multipliers)[rows], int strips) {

@@ -10,9 +10,6 @@
 namespace isoctx::detail::lu {
 namespace {
 
-/// A block prefetches for the one that starts this many later, for each multiprocessor.
-constexpr int blocks_ahead = 2;
-
 /// In rising order. Few lanes share each instruction among many systems, but need many registers.
 template <class T>
 constexpr auto tilings() {
@@ -83,8 +80,7 @@ void run_as(const Queue& queue, const Group& group, const Arrays<T>& arrays, con
                   .shared_bytes = Chosen::shared_bytes};
   launch(solving ? eliminate_in_strips<Scalar<T>, Chosen, Goal::solution>
                  : eliminate_in_strips<Scalar<T>, Chosen, Goal::factors>,
-         grid, queue, group, on_device(arrays), on_device(factors),
-         blocks_ahead * queue.device.multiprocessors);
+         grid, queue, group, on_device(arrays), on_device(factors), queue.device.multiprocessors);
 }
 
 }  // namespace

@@ -67,8 +67,9 @@ struct Patch {
   }
 
   /// Copies a row to shared memory by packets, from the one that holds column `from`.
-  __device__ __forceinline__ void put(int slot, T* to, int from) const {
-    each_packet(from, [&]<class P>(int k, P) { reinterpret_cast<P&>(to[k]) = packet<P>(slot, k); });
+  __device__ __forceinline__ void put(int slot, bool wanted, T* to, int from) const {
+    each_packet(
+        from, [&]<class P>(int k, P) { store_if(wanted, reinterpret_cast<P&>(to[k]), packet<P>(slot, k)); });
   }
 
   /// The same for the first row or the second, as `wanted` says: two stores take longer than choosing.
@@ -118,10 +119,9 @@ struct Patch {
   __device__ __forceinline__ void load_blocks(Strided<const T> matrix, int order, int first) {
 #pragma unroll
     for (int r = 0; r < rows; r += Height) {
-      const T* start = &matrix(row(r) < order ? row(r) : 0, first);
+      const T* element = &matrix(row(r) < order ? row(r) : 0, first);
 #pragma unroll
-      for (int k = 0; k < Tile.steps(); k += Width) {
-        const T* element = start + std::int64_t{Width > 1 ? 1 : matrix.column_stride} * k;
+      for (int k = 0; k < Tile.steps(); k += Width, element += Width > 1 ? Width : matrix.column_stride) {
         Packet<T, Height * Width> block{};
         if (k < order - first) block = *reinterpret_cast<const decltype(block)*>(element);
 #pragma unroll

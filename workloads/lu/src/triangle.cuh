@@ -68,7 +68,7 @@ class BackSubstitution {
 #pragma unroll
     for (int r = rows - 1; r >= 0; --r) {
       const T inverse = select(row(r) < order_, reciprocal(pivots_[r]), T{});
-#pragma unroll 2
+#pragma unroll unrolled
       for (int first = (ceil_div(min(largest - r * Lanes, Lanes), packed) - 1) * packed; first >= 0;
            first -= packed) {
         Elements columns[rows]{};
@@ -101,6 +101,7 @@ class BackSubstitution {
  private:
   static constexpr int rows = ceil_div(Order, Lanes);
   static constexpr int packed = std::min(Packet<T>::size, Lanes);
+  static constexpr int unrolled = Order > 96 ? 8 : 2;  // Packets. Elsewhere the registers are worth more.
   using Elements = Packet<T, packed>;
 
   static __device__ int row(int r) { return threadIdx.x % Lanes + r * Lanes; }

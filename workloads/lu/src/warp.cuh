@@ -63,6 +63,21 @@ __device__ void await_barrier(int warps) {
   asm volatile("bar.sync %0, %1;" ::"n"(Id), "r"(warps * warp_size) : "memory");
 }
 
+/// A store to shared memory by the lanes that want it. The compiler would branch round several in a row,
+/// which slows the double-precision relays.
+template <class P>
+__device__ __forceinline__ void store_if(bool wanted, P& to, P packet) {
+  if constexpr (sizeof(P) == 16 && std::is_same_v<decltype(magnitude(packet.at[0])), double>) {
+    const auto halves = std::bit_cast<Packet<double>>(packet);
+    asm volatile(
+        "{.reg .pred p; setp.ne.s32 p, %0, 0; @p st.shared.v2.f64 [%1], {%2, %3};}" ::"r"(int{wanted}),
+        "r"(static_cast<unsigned>(__cvta_generic_to_shared(&to))), "d"(halves.at[0]), "d"(halves.at[1])
+        : "memory");
+  } else if (wanted) {
+    to = packet;
+  }
+}
+
 /// Calls `body` with std::integral_constant<int, index>, for an index below Count that the warp agrees on.
 template <int Count, int First = 0>
 __device__ __forceinline__ void with_constant(int index, auto body) {

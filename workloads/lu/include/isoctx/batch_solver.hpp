@@ -43,7 +43,8 @@ class BatchSolver {
 
   /// Copies `a` and `b`, and returns. `x` must live until the future is ready, and may be `b`.
   Future<LuStatus> submit(const LuShape& shape, std::span<const T> a, std::span<const T> b, std::span<T> x) {
-    return batcher_.submit(stage(shape, a, b, x));
+    const Wait wait = shape.order * shape.order * sizeof(T) >= least_spun_bytes ? Wait::spin : Wait::sleep;
+    return batcher_.submit(stage(shape, a, b, x), wait);
   }
   Future<LuStatus> submit(std::span<const T> a, std::span<const T> b, std::span<T> x) {
     return submit(detail::lu::infer_shape(a.size(), b.size()), a, b, x);
@@ -61,6 +62,9 @@ class BatchSolver {
   [[nodiscard]] const Context& context() const noexcept { return batcher_.context(); }
 
  private:
+  /// Smaller matrices keep the cores busier than the link, so a thread that waits for one gives up its core.
+  static constexpr std::size_t least_spun_bytes = std::size_t{16} << 10U;
+
   detail::lu::Staged<T> stage(const LuShape& shape, std::span<const T> a, std::span<const T> b,
                               std::span<T> x) {
     std::function<bool()> help;
