@@ -161,11 +161,8 @@ TEST_F(GriddingSmall, TransformsAreRightForEveryRadixAndForPrimes) {
 }
 
 TEST_F(GriddingSmall, ProductsAreRightWithEnoughEntriesForLargeChunks) {
-  for (const std::size_t coils : {3, 4}) {
-    expect_right_products(
-        gpu(), GriddingProblem{{.shape = {.height = 40, .width = 40, .samples = 5001, .coils = coils},
-                                .kernel_width = 8}});
-  }
+  const GriddingShape shape{.height = 40, .width = 40, .samples = 3201, .coils = 4};
+  expect_right_products(gpu(), GriddingProblem{{.shape = shape, .kernel_width = 8}});
 }
 
 using GriddingLarge = test::GpuTest;
@@ -175,6 +172,11 @@ TEST_F(GriddingLarge, ProductsAreRightOnEachTrajectory) {
     SCOPED_TRACE(name(trajectory));
     expect_right_products(gpu(), GriddingProblem{{.frames = 2, .trajectory = trajectory}});
   }
+}
+
+TEST_F(GriddingLarge, ProductsAreRightWithManyEntriesAndAnOddNumberOfCoils) {
+  const GriddingShape shape{.height = 40, .width = 40, .samples = 5001, .coils = 3};
+  expect_right_products(gpu(), GriddingProblem{{.shape = shape, .kernel_width = 8}});
 }
 
 TEST_F(GriddingLarge, FramesMayOutnumberALaunch) {
