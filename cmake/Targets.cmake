@@ -21,6 +21,11 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-missing-field-initializers>")
 add_link_options(LINKER:--as-needed)
 
+# Compiles and lints each target's C++ sources as one unit: reading the headers is most of the work.
+function(isoctx_one_unit)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
 # A shared library that exports the symbols of `map` alone, whatever it has linked in.
 function(isoctx_shared_library target map)
   add_library(${target} SHARED)

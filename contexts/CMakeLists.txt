@@ -17,6 +17,7 @@ target_compile_options(isoctx PRIVATE -fno-semantic-interposition)
 target_link_libraries(isoctx
   PUBLIC CUDA::toolkit Boost::thread Threads::Threads
   PRIVATE isoctx_core isoctx_fmt)
+isoctx_one_unit(isoctx)
 
 add_subdirectory(legacy)
 if(CMAKE_CUDA_COMPILER_LOADED) # By the workloads or by a parent project.

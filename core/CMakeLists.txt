@@ -28,3 +28,4 @@ target_compile_options(isoctx_core PRIVATE -fno-semantic-interposition)
 target_link_libraries(isoctx_core
   PUBLIC CUDA::toolkit
   PRIVATE isoctx_fmt isoctx_spdlog ${CMAKE_DL_LIBS})
+isoctx_one_unit(isoctx_core)

@@ -12,6 +12,7 @@ function(isoctx_tool_library target)
   add_library(${target} STATIC ${ARGN})
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/tools)
   target_link_libraries(${target} PUBLIC isoctx::isoctx fmt::fmt-header-only)
+  isoctx_one_unit(${target})
 endfunction()
 
 # Each folder uses only those before it.

@@ -32,7 +32,7 @@ target_link_libraries(isoctx_legacy PUBLIC isoctx::isoctx PRIVATE isoctx_interpo
 # A program need not name any of its symbols, so the linker must not drop it.
 target_link_options(isoctx_legacy INTERFACE
   "LINKER:--push-state,--no-as-needed,$<TARGET_FILE:isoctx::legacy>,--pop-state")
-set_target_properties(isoctx_legacy PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+isoctx_one_unit(isoctx_interpose isoctx_legacy)
 
 # Preloaded by `isoctx run --gpus`.
 isoctx_shared_library(isoctx_virtual_gpus ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

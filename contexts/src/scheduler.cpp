@@ -35,7 +35,7 @@ class Scheduler::Team {
     }
     auto lock = lock_eagerly(mutex_);
     if (calling_worker() == nullptr) {
-      room_.wait(lock, [this] { return waiting_ < queue_depth_; });
+      while (waiting_ >= queue_depth_) room_.wait_for(lock, longest_wait_for_room);
     } else if (waiting_ >= queue_depth_ && may_help(assignee)) {
       lock.unlock();
       return help(*task, assignee);
@@ -56,6 +56,9 @@ class Scheduler::Team {
   void work(std::size_t number) {
     Worker& worker = workers_[number];
     current = &worker;
+    // With the context current between tasks too, entering it for each costs next to nothing.
+    std::optional<NativeScope> at_home;
+    clean_up("enter a worker's context", [&] { at_home.emplace(worker.gpu.domain()->get()); });
     for (auto task = next(worker, false); task; task = next(worker, true)) {
       if (task->claim()) {
         const auto error = attempt(*task, worker.gpu);
@@ -94,6 +97,10 @@ class Scheduler::Team {
 
   /// How long an idle worker whose waits spin looks for a task before it sleeps.
   static constexpr std::chrono::microseconds patience{100};
+
+  /// Submitters are woken when the queue is half empty, which is far cheaper than once for each place. They
+  /// also look by themselves this often, in case the tasks in front are waiting for them.
+  static constexpr std::chrono::milliseconds longest_wait_for_room{2};
 
   static inline thread_local Worker* current = nullptr;
 
@@ -138,7 +145,7 @@ class Scheduler::Team {
       if (Queue& queue = worker.named.empty() ? unnamed_ : worker.named; !queue.empty()) {
         auto task = std::move(queue.front());
         queue.pop_front();
-        if (--waiting_ < queue_depth_) room_.notify_one();
+        if (--waiting_ == queue_depth_ / 2) room_.notify_all();
         if (!unnamed_.empty()) wake(std::nullopt);  // This worker may have been woken for one of those.
         return task;
       }

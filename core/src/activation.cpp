@@ -10,15 +10,10 @@
 namespace isoctx {
 namespace {
 
+using detail::current_context;
 using detail::driver;
 
 thread_local Domain* current_domain = nullptr;
-
-CUcontext current_context() {
-  CUcontext context = nullptr;
-  driver().CtxGetCurrent(&context);
-  return context;
-}
 
 CUcontext pop() {
   CUcontext context = nullptr;

@@ -69,6 +69,12 @@ const Driver* loaded_driver() noexcept { return loaded; }
 
 bool forked() noexcept { return is_fork_child.load(std::memory_order_relaxed); }
 
+CUcontext current_context() {
+  CUcontext context = nullptr;
+  driver().CtxGetCurrent(&context);
+  return context;
+}
+
 Dlsym system_dlsym() noexcept {
   static const auto found =
       reinterpret_cast<Dlsym>(dlvsym(dlopen("libc.so.6", RTLD_NOW | RTLD_NOLOAD), "dlsym", "GLIBC_2.34"));

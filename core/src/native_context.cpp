@@ -84,9 +84,11 @@ std::shared_ptr<NativeContext> NativeContext::borrow(CUcontext context) {
 }
 
 std::shared_ptr<NativeContext> NativeContext::find(CUcontext context) {
+  unsigned long long id = 0;
+  if (driver().CtxGetId.unchecked(context, &id) != CUDA_SUCCESS) return nullptr;
   auto& [mutex, by_id] = registry();
   const std::scoped_lock lock{mutex};
-  const auto known = by_id.find(id_of(context));
+  const auto known = by_id.find(id);
   return known != by_id.end() ? known->second.lock() : nullptr;
 }
 

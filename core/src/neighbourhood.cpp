@@ -43,6 +43,11 @@ void* Neighbourhood::reuse(const Remains& like) {
   return handle;
 }
 
+bool Neighbourhood::holds(const void* handle) {
+  const std::scoped_lock lock{mutex_};
+  return std::ranges::count(deferred_, handle, &Remains::handle) != 0;
+}
+
 std::size_t Neighbourhood::deferred_bytes(void (*release)(void*)) {
   const std::scoped_lock lock{mutex_};
   return std::transform_reduce(deferred_.begin(), deferred_.end(), std::size_t{0}, std::plus{},

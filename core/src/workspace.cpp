@@ -62,8 +62,9 @@ const Stream& Workspace::stream() const noexcept { return state_->stream; }
 
 void Workspace::synchronize() {
   // Unlike a wait on the stream, an event on it also comes after the default stream's work.
-  state_->end.record(stream());
-  state_->end.synchronize();
+  const detail::Enqueue queue{stream()};
+  detail::driver().EventRecord(state_->end.get(), queue);
+  detail::driver().EventSynchronize(state_->end.get());
 }
 
 void Workspace::upload_bytes(std::span<const std::byte> from, DeviceSpan<std::byte> to) {

@@ -38,7 +38,8 @@ class Sequence {
     if (kind == 2 && !buffers_.empty()) free_buffer(choice % buffers_.size());
     if (kind == 3) submit(static_cast<int>(choice));
     if (kind >= 4 && !contexts_.empty()) use_context(kind, choice);
-    RC_ASSERT(current_context() == (guarded_.empty() ? outside_ : guarded_.back()));
+    const bool right_context = current_context() == (guarded_.empty() ? outside_ : guarded_.back());
+    RC_ASSERT(right_context);
   }
 
   void finish() {

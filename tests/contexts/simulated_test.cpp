@@ -30,7 +30,7 @@ class Simulated : public ModelTest {
  protected:
   ~Simulated() override { EXPECT_EQ(census(), Census{}); }
 
-  /// Uses everything that a pool offers.
+  /// Uses everything that a pool and a batcher offer.
   void live_a_life() {
     const TestModule module;
     const ReadOnly table{std::vector{1, 2}};
@@ -45,6 +45,12 @@ class Simulated : public ModelTest {
     });
     EXPECT_THAT(other.download(other.receive(made.get())), testing::ElementsAre(1, 2));
     other.domain()->synchronize();
+
+    const auto echo = [](Workspace& own, std::span<int> requests) {
+      return own.download(own.upload(requests));
+    };
+    Batcher<int, int> batcher{{.model = model(), .settings = settings()}, echo};
+    EXPECT_EQ(batcher.submit(3).get(), 3);
   }
 };
 ISOCTX_FOR_EACH_MODEL(Simulated);

@@ -7,3 +7,4 @@ set_target_properties(simulated_driver PROPERTIES
   OUTPUT_NAME cuda
   SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/simulated)
+isoctx_one_unit(simulated_driver)

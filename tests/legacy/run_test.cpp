@@ -27,6 +27,11 @@ TEST(Run, KeepsTheUsersPreloadAndWhatRtldNextMeansToIt) {
             "wrapped\nwrapped\ndone\n");
 }
 
+TEST(Run, TakesThePlaceOfAnOuterRun) {
+  EXPECT_THAT(there("isoctx run --gpus 2 -- isoctx run --model light -- env"),
+              AllOf(ends(0, "ISOCTX_RUN_MODEL=light", "libisoctx_legacy"), says_nothing_of("virtual_gpus")));
+}
+
 TEST(Run, RefusesBadUsageAndWhatItCannotPreloadInto) {
   EXPECT_THAT(there("isoctx run"), ends(2, "name the program"));
   EXPECT_THAT(there("isoctx run -- ./absent"), ends(2, "./absent"));
@@ -148,6 +153,16 @@ TEST_P(RunUnder, MemoryOfAnEndedThreadStopsTheProgramUnlessItIsKept) {
 
 TEST_P(RunUnder, MemoryOfALivingThreadServesOthers) {
   EXPECT_THAT(run("./static_runtime a_worker_uses_mains_memory"), is_right());
+}
+
+TEST_P(RunUnder, EventsOfAnEndedThreadStopTheProgramUnlessTheyAreKept) {
+  EXPECT_THAT(run("./static_runtime main_times_an_ended_thread"), ends(1, "an event", "--keep-memory"));
+  EXPECT_THAT(run("./static_runtime main_times_an_ended_thread", "--keep-memory"), is_right());
+}
+
+TEST_P(RunUnder, MainsStreamServesAWorkerOrStopsTheProgram) {
+  const Outcome outcome = run("./static_runtime a_worker_uses_mains_stream");
+  EXPECT_THAT(outcome, GetParam() == Model::isolated ? ends(1, "use the light model") : ends(0, ": right"));
 }
 
 TEST_P(RunUnder, WhatMainSetIsReportedOrInherited) {

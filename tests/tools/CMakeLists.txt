@@ -9,5 +9,4 @@ isoctx_test(tool_tests
     results_test.cpp
     system_test.cpp
   LIBRARIES isoctx_compare isoctx_harness isoctx_lapack ZLIB::ZLIB)
-set_target_properties(tool_tests PROPERTIES UNITY_BUILD ON)
 add_dependencies(tool_tests isoctx_command isoctx-bench)

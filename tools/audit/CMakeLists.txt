@@ -1,6 +1,5 @@
 isoctx_tool_library(isoctx_judge call_sites.cpp judge.cpp)
 target_link_libraries(isoctx_judge PUBLIC isoctx_results isoctx_system)
-set_target_properties(isoctx_judge PROPERTIES UNITY_BUILD ON)
 
 # Preloaded by `isoctx audit`.
 isoctx_shared_library(isoctx_audit ${PROJECT_SOURCE_DIR}/contexts/legacy/exports.map)
@@ -16,4 +15,4 @@ target_sources(isoctx_audit PRIVATE
 target_include_directories(isoctx_audit PRIVATE ${PROJECT_SOURCE_DIR}/tools)
 target_compile_options(isoctx_audit PRIVATE -fno-semantic-interposition)
 target_link_libraries(isoctx_audit PRIVATE isoctx_interpose)
-set_target_properties(isoctx_audit PROPERTIES UNITY_BUILD ON)
+isoctx_one_unit(isoctx_audit)

@@ -11,3 +11,5 @@ target_link_libraries(isoctx-bench
 add_subdirectory(lu)
 add_subdirectory(gridding)
 add_subdirectory(harmonic)
+add_subdirectory(contexts)
+add_subdirectory(legacy)

@@ -50,6 +50,7 @@ int run_audited(const std::vector<std::string>& program, const std::string& jour
   if (audited < 0) throw std::system_error{errno, std::generic_category(), "fork"};
   if (audited == 0) {
     setenv(audit::journal_variable, journal.c_str(), 1);
+    withdraw_preloads();
     preload("isoctx_audit");
     become(program);
   }

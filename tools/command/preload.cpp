@@ -15,6 +15,7 @@
 #include <fstream>
 #include <isoctx/error.hpp>
 #include <isoctx/model.hpp>
+#include <sstream>
 
 #include "system/files.hpp"
 
@@ -30,8 +31,7 @@ std::string variable(const char* name) {
 
 void append(const char* name, const std::string& entry) {
   const std::string old = variable(name);
-  if (old.find(entry) == std::string::npos)
-    setenv(name, (old.empty() ? entry : old + ':' + entry).c_str(), 1);
+  setenv(name, (old.empty() ? entry : old + ':' + entry).c_str(), 1);
 }
 
 /// Whether the kernel will start it in the secure mode in which the loader ignores LD_PRELOAD.
@@ -69,6 +69,14 @@ std::string_view obstacle(const fs::path& path) {
 void require_preloadable(const std::string& program) {
   if (const std::string_view reason = obstacle(find_program(program)); !reason.empty()) {
     throw InvalidArgument{fmt::format("the hooks cannot be loaded into '{}', which {}", program, reason)};
+  }
+}
+
+void withdraw_preloads() {
+  std::istringstream entries{variable("LD_PRELOAD")};
+  unsetenv("LD_PRELOAD");
+  for (std::string entry; std::getline(entries, entry, ':');) {
+    if (!fs::path{entry}.filename().string().starts_with("libisoctx_")) append("LD_PRELOAD", entry);
   }
 }
 

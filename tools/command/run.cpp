@@ -50,6 +50,7 @@ void set_variables(const RunArguments& given, Model model, bool hooked) {
 
   const bool hooked = model != Model::shared || given.gpus;
   set_variables(given, model, hooked);
+  withdraw_preloads();
   if (hooked) {
     require_preloadable(program.front());
     preload("isoctx_legacy");

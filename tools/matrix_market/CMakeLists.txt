@@ -1,3 +1,2 @@
 isoctx_tool_library(isoctx_matrix_market lines.cpp matrix_market.cpp)
 target_link_libraries(isoctx_matrix_market PRIVATE ZLIB::ZLIB)
-set_target_properties(isoctx_matrix_market PROPERTIES UNITY_BUILD ON)

@@ -52,10 +52,12 @@ class Context {
 /// the scope that calls cudaSetDevice or pushes without popping. Must end on the thread that made it.
 class [[nodiscard]] ContextGuard {
  public:
-  explicit ContextGuard(Context context) : context_{std::move(context)}, scope_{*context_.domain()} {}
+  explicit ContextGuard(const Context& context)
+      : kept_{context.domain().get() != Domain::current() ? context.domain() : nullptr},
+        scope_{*context.domain()} {}
 
  private:
-  Context context_;
+  std::shared_ptr<Domain> kept_;  // Null where an outer scope keeps it already.
   detail::DomainScope scope_;
 };
 

@@ -11,6 +11,8 @@
 // Each toolkit's headers lack some of the signatures that the other's runtime asks for.
 using PFN_cuCtxSynchronize_v13000 = CUresult (*)(CUcontext);
 using PFN_cuDevicePrimaryCtxReset_v7000 = CUresult (*)(CUdevice);
+using PFN_cuDevicePrimaryCtxSetFlags_v7000 = PFN_cuDevicePrimaryCtxSetFlags_v11000;
+using PFN_cuEventElapsedTime_v12080 = PFN_cuEventElapsedTime_v2000;
 using PFN_cuStreamBeginCapture_v10000 = CUresult (*)(CUstream);
 using PFN_cuGraphInstantiate_v10000 = CUresult (*)(CUgraphExec*, CUgraph, CUgraphNode*, char*, size_t);
 using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
@@ -19,16 +21,18 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   X(GetProcAddress, , 11030, ) \
   X(GetProcAddress, _v2, 12000, )
 
-#define ISOCTX_CONTEXT_CALLS(X)          \
-  X(CtxDisablePeerAccess, , 4000, )      \
-  X(CtxEnablePeerAccess, , 4000, )       \
-  X(CtxPushCurrent, _v2, 4000, )         \
-  X(CtxSetCurrent, , 4000, )             \
-  X(CtxSetLimit, , 3010, )               \
-  X(CtxSynchronize, , 2000, )            \
-  X(CtxSynchronize, _v2, 13000, )        \
-  X(DevicePrimaryCtxReset, , 7000, )     \
-  X(DevicePrimaryCtxReset, _v2, 11000, ) \
+#define ISOCTX_CONTEXT_CALLS(X)             \
+  X(CtxDisablePeerAccess, , 4000, )         \
+  X(CtxEnablePeerAccess, , 4000, )          \
+  X(CtxPushCurrent, _v2, 4000, )            \
+  X(CtxSetCurrent, , 4000, )                \
+  X(CtxSetLimit, , 3010, )                  \
+  X(CtxSynchronize, , 2000, )               \
+  X(CtxSynchronize, _v2, 13000, )           \
+  X(DevicePrimaryCtxReset, , 7000, )        \
+  X(DevicePrimaryCtxReset, _v2, 11000, )    \
+  X(DevicePrimaryCtxSetFlags, _v2, 11000, ) \
+  X(DevicePrimaryCtxSetFlags, , 7000, )     \
   X(GetExportTable, , 3000, )
 
 #define ISOCTX_CONTEXT_LIFE_CALLS(X) \
@@ -208,6 +212,8 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
 
 // These name a stream or an event but queue nothing.
 #define ISOCTX_INQUIRY_CALLS(X)                      \
+  X(EventElapsedTime, , 2000, )                      \
+  X(EventElapsedTime, _v2, 12080, )                  \
   X(EventQuery, , 2000, )                            \
   X(EventSynchronize, , 2000, )                      \
   X(StreamCopyAttributes, , 11000, _ptsz)            \
@@ -235,6 +241,7 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   X(CtxGetCurrent, , 4000, )          \
   X(CtxGetLimit, , 3010, )            \
   X(CtxRecordEvent, , 12050, )        \
+  X(CtxSetFlags, , 12010, )           \
   X(FuncGetParamInfo, , 12040, )      \
   X(LibraryGetKernelCount, , 12040, ) \
   X(MemAddressFree, , 10020, )        \

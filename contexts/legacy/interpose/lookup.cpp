@@ -26,7 +26,7 @@ extern "C" [[gnu::visibility("hidden")]] const HookBytes* const __start_isoctx_h
 extern "C" [[gnu::visibility("hidden")]] const HookBytes* const __stop_isoctx_hooks[];
 
 namespace isoctx::hooks {
-inline namespace {
+inline namespace handlers {
 
 using detail::Dlsym;
 
@@ -116,7 +116,7 @@ void* find_driver_call(void* library, const char* name) {
   return thunk != nullptr ? thunk : found;
 }
 
-}  // namespace
+}  // namespace handlers
 
 /// Which function serves a call of dlsym. RTLD_DEFAULT and RTLD_NEXT find the exported hooks by themselves.
 extern "C" [[gnu::visibility("hidden"), gnu::no_sanitize("address", "thread")]] Dlsym isoctx_route_dlsym(

@@ -9,10 +9,11 @@
 namespace isoctx::hooks {
 
 bool Object::is_vendor() const noexcept {
-  static constexpr std::array prefixes{"libcublas",   "libcuda.",    "libcudnn",    "libcudss",
-                                       "libcufft",    "libcufile",   "libcupti",    "libcurand",
-                                       "libcusolver", "libcusparse", "libcutensor", "libisoctx_workloads",
-                                       "libnccl",     "libnpp",      "libnv"};
+  static constexpr std::array prefixes{
+      "libcublas", "libcuda.",   "libcudnn",    "libcudss",    "libcufft",    "libcufile",
+      "libcupti",  "libcurand",  "libcusolver", "libcusparse", "libcutensor", "libisoctx_workloads",
+      "libnccl",   "libnpp",     "libnvcomp",   "libnvcuvid",  "libnvidia-",  "libnvinfer",
+      "libnvjpeg", "libnvoptix", "libnvperf",   "libnvshmem"};
   return std::ranges::any_of(prefixes,
                              [this](const char* prefix) { return file_name().starts_with(prefix); });
 }

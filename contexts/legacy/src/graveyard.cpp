@@ -51,8 +51,9 @@ void free_when_quiet(detail::NativeContext& context, const Resource& memory) {
 
 [[noreturn]] void refuse(const Resource& dead) {
   stop(
-      fmt::format("the program used {} at {}, which ended with the thread that made it, as under CUDA 3.2; "
-                  "isoctx run --keep-memory keeps what threads hand on",
+      fmt::format("the program used {} at {}, which ended with the thread that made it or in its reset, as "
+                  "under CUDA 3.2; "
+                  "isoctx run --keep-memory keeps what ended threads hand on",
                   dead.noun(), dead.handle));
 }
 

@@ -13,13 +13,13 @@
 
 namespace isoctx::hooks {
 
-/// What ended threads had, so that a later use of it stops the program. Thread-safe.
+/// What has ended with a thread or in its reset, so that a later use of it stops the program. Thread-safe.
 ///
 /// The driver would give the next allocation the same address, and an old pointer would then read new data
 /// in silence. So freed addresses are reserved, and blocks too small for that are held back for a while.
 class Graveyard {
  public:
-  /// Releases a resource of a domain whose thread has ended, as Resource::release does.
+  /// Releases a resource of such a domain, as Resource::release does.
   void bury(Domain& domain, const Resource& resource);
   /// Reserves the addresses of memory that the driver has taken back, where it can.
   void fence(const void* memory);

@@ -10,7 +10,7 @@ namespace isoctx::hooks {
 namespace {
 
 bool ends_with(const Holding& holding, const Domain& owner) {
-  return holding.owner_id == owner.id() && !holding.for_vendor;
+  return holding.owner_id == owner.id() && (!holding.for_vendor || owner.compartment() == nullptr);
 }
 
 }  // namespace

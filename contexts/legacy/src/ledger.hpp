@@ -18,7 +18,7 @@ namespace isoctx::hooks {
 struct Holding : Resource {
   std::uint64_t owner_id;
   std::weak_ptr<Domain> owner;
-  bool for_vendor;                       ///< A library may use it for every thread, so it outlives its owner.
+  bool for_vendor;  ///< A library may use it for every thread, so it outlives a compartment.
   std::shared_ptr<Domain> kept_owner{};  ///< Set when it is to outlive its thread.
 };
 

@@ -1,10 +1,13 @@
 #include "primaries.hpp"
 
+#include <isoctx/activation.hpp>
 #include <isoctx/detail/driver.hpp>
 #include <isoctx/detail/immortal.hpp>
 #include <isoctx/detail/native_context.hpp>
 #include <map>
 #include <mutex>
+
+#include "interpose/hook.hpp"
 
 namespace isoctx::hooks {
 namespace {
@@ -37,6 +40,16 @@ std::optional<int> device_of_primary(CUcontext context) {
     retained[context] = primary;
   }
   return retained[context]->device().ordinal;
+}
+
+void follow_primary_flags(const Domain& domain) {
+  if (!domain.native().created()) return;
+  unsigned flags = 0;
+  int active = 0;
+  detail::driver().DevicePrimaryCtxGetState(domain.device().handle, &flags, &active);
+  if ((flags & CU_CTX_SCHED_MASK) == CU_CTX_SCHED_AUTO) return;
+  const detail::NativeScope current{domain.get()};
+  check(direct<cu::CtxSetFlags>(flags & CU_CTX_SCHED_MASK), "cuCtxSetFlags");
 }
 
 }  // namespace isoctx::hooks

@@ -14,6 +14,7 @@
 #include <mutex>
 #include <ranges>
 #include <shared_mutex>
+#include <utility>
 
 #include "graveyard.hpp"
 #include "interpose/lookup.hpp"
@@ -26,6 +27,7 @@
 namespace isoctx::hooks {
 namespace {
 
+using detail::current_context;
 using detail::driver;
 
 thread_local Residence* this_residence = nullptr;
@@ -42,15 +44,10 @@ struct CommonDomains {
   std::map<Place, std::shared_ptr<Domain>> by_place;
 };
 
-CUcontext current_context() {
-  CUcontext context = nullptr;
-  driver().CtxGetCurrent.unchecked(&context);
-  return context;
-}
-
 std::shared_ptr<Domain> make_domain_at(Place place, Model model, const Settings& settings) {
   auto domain = detail::make_domain({model, place.device, settings});
   Tenant::of(*domain).virtual_gpu = place.virtual_gpu;
+  follow_primary_flags(*domain);
   return domain;
 }
 
@@ -62,20 +59,23 @@ std::shared_ptr<Domain> common_domain(Place place) {
   return domain;
 }
 
-/// Ends the domain of a thread that has ended.
-void vacate(std::shared_ptr<Domain> domain) {
-  std::vector<Resource> buried;
-  {
-    const Activation active{*domain};
-    domain->synchronize();
-    Tenant::of(*domain).inheritance().settle();
-    if (run_options().keep_memory) return ledger().keep(domain);
-    buried = ledger().remove_all(*domain);
-    for (const Resource& resource : buried) graveyard().bury(*domain, resource);
-  }
+void vacate(std::shared_ptr<Domain> domain, bool keep_memory) {
+  Tenant& tenant = Tenant::of(*domain);
+  tenant.settle();
+  if (keep_memory) return ledger().keep(domain);
+  const auto buried = tenant.bury_holdings();
   if (domain->compartment() != nullptr) return;
   domain.reset();
   for (const Resource& resource : buried) graveyard().fence(resource.handle);
+}
+
+pthread_key_t residence_key(void (*end)(void*)) {
+  static const pthread_key_t key = [end] {
+    pthread_key_t made{};
+    pthread_key_create(&made, end);
+    return made;
+  }();
+  return key;
 }
 
 }  // namespace
@@ -87,20 +87,20 @@ Residence* Residence::of_this_thread() {
 }
 
 Residence& Residence::establish(Model model, const Settings& settings) {
-  // Unlike a thread_local object's, a key's destructor runs after those of the program's own objects.
-  static const pthread_key_t key = [] {
-    pthread_key_t made{};
-    pthread_key_create(&made, end);
-    return made;
-  }();
   if (this_residence == nullptr) {
     this_residence = new Residence{model, settings};
-    pthread_setspecific(key, this_residence);
+    pthread_setspecific(residence_key(end), this_residence);
   }
   return *this_residence;
 }
 
 void Residence::end(void* residence) {
+  // Keys' destructors run after those of thread_local objects, and a second round after the program's own
+  // keys'.
+  if (!std::exchange(static_cast<Residence*>(residence)->ending_, true)) {
+    pthread_setspecific(residence_key(end), residence);
+    return;
+  }
   if (detail::forked()) return;
   auto& [mutex, exiting] = detail::immortal<Shutdown>();
   const std::shared_lock lock{mutex};
@@ -112,7 +112,7 @@ void Residence::end(void* residence) {
   if (ended->domains_.empty() || ended->model_ == Model::shared) return;
   driver().CtxSetCurrent.unchecked(nullptr);
   for (auto& domain : ended->domains_ | std::views::values) {
-    detail::clean_up("end a thread's context", [&] { vacate(std::move(domain)); });
+    detail::clean_up("end a thread's context", [&] { vacate(std::move(domain), run_options().keep_memory); });
   }
 }
 
@@ -134,6 +134,14 @@ Domain* Residence::domain_in(CUcontext context) const {
   return nullptr;
 }
 
+bool Residence::synchronize_devices_but(const Domain& current) const {
+  bool any = false;
+  for (const auto& [place, domain] : domains_) {
+    if (place.device != current.device().ordinal) domain->synchronize(), any = true;
+  }
+  return any;
+}
+
 void Residence::reset(int device) {
   if (model_ == Model::shared) return Tenant::of(domain_on(device)).reset();
   const auto known = domains_.find({device, virtual_gpu});
@@ -141,11 +149,9 @@ void Residence::reset(int device) {
   Domain& domain = *known->second;
   if (domain.compartment() != nullptr) return Tenant::of(domain).reset();
 
-  domain.synchronize();
-  Tenant::of(domain).inheritance().settle();
   const Unhooked unhooked;
   if (current_context() == domain.get()) driver().CtxSetCurrent(nullptr);
-  domains_.erase(known);
+  vacate(std::move(domains_.extract(known).mapped()), false);
 }
 
 Tenant* current_tenant() {
@@ -201,5 +207,5 @@ void isoctx::isolate_this_thread(Model model, const Settings& settings) {
   }
   const auto& driver = detail::driver();
   Residence::establish(model, settings);
-  if (CUcontext current = hooks::current_context()) driver.CtxSetCurrent(hooks::own_context(current));
+  if (CUcontext current = detail::current_context()) driver.CtxSetCurrent(hooks::own_context(current));
 }

@@ -32,6 +32,8 @@ class Residence {
   [[nodiscard]] Domain& domain_on(int device);
   /// The domain that `context` stands for, or null.
   [[nodiscard]] Domain* domain_in(CUcontext context) const;
+  /// Waits for the thread's work on other real devices, and says whether it uses any.
+  bool synchronize_devices_but(const Domain& current) const;
   /// Does what cudaDeviceReset does, to this thread's domain alone.
   void reset(int device);
 
@@ -43,6 +45,7 @@ class Residence {
 
   Model model_;
   Settings settings_;
+  bool ending_ = false;
   std::map<Place, std::shared_ptr<Domain>> domains_;
 };
 

@@ -40,6 +40,7 @@ std::string_view Resource::noun() const { return nature_of(kind).noun; }
 detail::Remains Resource::remains() const { return {handle, nature_of(kind).release, bytes, flags}; }
 
 void Resource::release(Domain& domain) const {
+  if (domain.compartment() == nullptr && !pooled) return;
   detail::Neighbourhood& neighbourhood = domain.native().neighbourhood();
   if (nature_of(kind).stalls && domain.compartment() != nullptr) return neighbourhood.defer(remains());
   if (kind == Kind::stream) neighbourhood.forget(static_cast<CUstream>(handle));

@@ -31,13 +31,14 @@ struct Resource {
   void* handle;
   std::size_t bytes = 0;  ///< Zero for all but memory.
   unsigned flags = unique;
+  bool pooled = false;  ///< Stream-ordered memory, which outlives its CUcontext.
 
   [[nodiscard]] bool is_memory() const noexcept { return kind <= Kind::pinned_memory; }
   [[nodiscard]] std::string_view noun() const;
   [[nodiscard]] detail::Remains remains() const;
 
   /// Ends a resource on which no work is queued. `domain` is current and has its CUcontext. What would wait
-  /// for the domain's neighbours is put off.
+  /// for the domain's neighbours is put off. A domain without any is ending, and takes the resource with it.
   void release(Domain& domain) const;
 };
 

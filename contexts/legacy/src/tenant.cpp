@@ -4,24 +4,35 @@
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/compartment.hpp>
 
+#include "graveyard.hpp"
 #include "ledger.hpp"
 
 namespace isoctx::hooks {
 
 Tenant::~Tenant() {
-  detail::clean_up("release what a context's code made", [this] { release_holdings(); });
+  detail::clean_up("release what a context's code made", [this] {
+    runtime_states_.finalise(domain_.get());
+    for (const Resource& resource : ledger().remove_all(domain_)) resource.release(domain_);
+  });
 }
 
-void Tenant::release_holdings() {
-  runtime_states_.finalise(domain_.get());
-  for (const Resource& resource : ledger().remove_all(domain_)) resource.release(domain_);
+void Tenant::settle() {
+  domain_.synchronize();
+  inheritance_.settle();
+}
+
+std::vector<Resource> Tenant::bury_holdings() {
+  const Activation active{domain_};
+  auto holdings = ledger().remove_all(domain_);
+  for (const Resource& resource : holdings) graveyard().bury(domain_, resource);
+  return holdings;
 }
 
 void Tenant::reset() {
   const Activation active{domain_};
-  domain_.synchronize();
-  inheritance_.settle();
-  release_holdings();
+  settle();
+  runtime_states_.finalise(domain_.get());
+  bury_holdings();
   instances_.clear();
   domain_.compartment()->drop_copies();
 }

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <isoctx/domain.hpp>
+#include <vector>
 
 #include "inheritance.hpp"
 #include "instances.hpp"
+#include "resource.hpp"
 #include "runtime_states.hpp"
 
 namespace isoctx::hooks {
@@ -23,14 +25,16 @@ class Tenant final : public detail::Attachment {
   [[nodiscard]] Instances& instances() noexcept { return instances_; }
   [[nodiscard]] RuntimeStates& runtime_states() noexcept { return runtime_states_; }
 
+  /// Waits for the domain's work and reports on its globals, before it ends or is reset.
+  void settle();
+  /// Ends what was made in it, in such a way that a later use is noticed, and returns the list.
+  std::vector<Resource> bury_holdings();
   /// What cudaDeviceReset does to a context, for a compartment and nobody else in its CUcontext.
   void reset();
 
   int virtual_gpu = 0;  ///< Set before any other thread sees the domain.
 
  private:
-  void release_holdings();
-
   Domain& domain_;
   Inheritance inheritance_;
   Instances instances_;

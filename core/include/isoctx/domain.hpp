@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 
+#include <atomic>
 #include <cstdint>
 #include <isoctx/device.hpp>
 #include <isoctx/device_span.hpp>
@@ -61,7 +62,10 @@ class Domain : public std::enable_shared_from_this<Domain> {
   /// The one attachment, made from this domain on first use.
   template <class T>
   [[nodiscard]] T& attachment() {
-    std::call_once(attached_, [this] { attachment_ = std::make_unique<T>(*this); });
+    if (!has_attachment_.load(std::memory_order_acquire)) {
+      std::call_once(attached_, [this] { attachment_ = std::make_unique<T>(*this); });
+      has_attachment_ = true;
+    }
     return static_cast<T&>(*attachment_);
   }
 
@@ -72,6 +76,7 @@ class Domain : public std::enable_shared_from_this<Domain> {
   Settings settings_;
   std::unique_ptr<detail::Compartment> compartment_;
   std::once_flag attached_;
+  std::atomic<bool> has_attachment_ = false;  // Much cheaper to ask than the flag.
   std::unique_ptr<detail::Attachment> attachment_;
 };
 

@@ -23,7 +23,7 @@ target_link_libraries(libraries
   PRIVATE Boost::thread OpenMP::OpenMP_CXX CUDA::cublas CUDA::cufft CUDA::cusparse CUDA::cuda_driver)
 
 add_executable(audited audited.cu)
-target_compile_options(audited PRIVATE -Xcompiler=-g1)
+target_compile_options(audited PRIVATE -Xcompiler=-g1,-fno-optimize-sibling-calls)
 target_link_libraries(audited PRIVATE CUDA::cublas CUDA::cusparse)
 
 add_executable(old_runtime old_runtime.cpp)

@@ -188,4 +188,20 @@ SOLO(a_stray_context) {
   return sees_step(1);
 }
 
+static __global__ void count_slowly() { spin_for(30'000'000), ++counter; }
+
+/// Right as it is, with a kernel that outlasts the audit's patience and launches that outlast main.
+SOLO(a_modern_program) {
+  for (int i = 0; i < 3; ++i) count_slowly<<<1, 1>>>(), set(counter, 8 + i);
+  std::atexit([] { count<<<1, 1>>>(), cudaDeviceSynchronize(); });
+  return get(counter) == 10 && as_pair([](int me, auto&) {
+           cudaStream_t stream = nullptr;
+           cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+           for (int i = 0; i < 100; ++i) {
+             cudaMemcpyToSymbolAsync(slots, &i, sizeof i, me * sizeof i, cudaMemcpyHostToDevice, stream);
+           }
+           return cudaStreamSynchronize(stream) == cudaSuccess;
+         });
+}
+
 SOLO(a_crash) { return set_differently(), std::raise(SIGSEGV) == 0; }

@@ -15,6 +15,22 @@ inline bool is_allocated(const void* memory) {
          attributes.type != cudaMemoryTypeUnregistered;
 }
 
+DUET(device_flags_take_effect) {
+  unsigned flags = 0;
+  cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync | cudaDeviceMapHost);
+  cudaGetDeviceFlags(&flags);
+  return (flags & cudaDeviceScheduleMask) == cudaDeviceScheduleBlockingSync;
+}
+
+DUET(a_second_free_is_refused) {
+  int* cell = allocate(4 << 20);
+  if (me == 1) fill_slowly<<<1, 1>>>(cell, 1);
+  meet.arrive_and_wait();
+  if (me == 1) return fetch(cell) == 1;
+  cudaFree(cell);
+  return cudaFree(cell) == cudaErrorInvalidValue && cudaGetLastError() == cudaErrorInvalidValue;
+}
+
 DUET(a_reset_clears_its_own_thread_alone) {
   int* cell = allocate(8 << 20);
   fill<<<1, 1>>>(cell, 3);
@@ -25,9 +41,15 @@ DUET(a_reset_clears_its_own_thread_alone) {
   meet.arrive_and_wait();
   const bool kept = is_allocated(cell);
   meet.arrive_and_wait();
+  int* fresh = allocate(8 << 20);
+  fill<<<1, 1>>>(fresh, 4);
+  meet.arrive_and_wait();
+  if (me == 0) cudaFree(cell), cudaGetLastError();  // As a destructor might, late.
+  meet.arrive_and_wait();
   set(step, 1);
   count<<<1, 1>>>();
-  return me == 0 ? !kept && get(counter) == 8 : kept && fetch(cell) == 3 && get(counter) == 51;
+  return fetch(fresh) == 4 &&
+         (me == 0 ? !kept && get(counter) == 8 : kept && fetch(cell) == 3 && get(counter) == 51);
 }
 
 /// Each thread leaves behind all that it made.
@@ -83,6 +105,26 @@ SOLO(main_copies_from_an_ended_thread) {
 SOLO(a_worker_uses_mains_memory) {
   int* cell = allocate();
   return on_threads(1, [&](int) { return fill<<<1, 1>>>(cell, 42), fetch(cell) == 42; });
+}
+
+SOLO(main_times_an_ended_thread) {
+  cudaEvent_t events[2];
+  on_threads(1, [&](int) {
+    for (auto& event : events) cudaEventCreate(&event), cudaEventRecord(event);
+    return true;
+  });
+  float milliseconds = -1;
+  cudaEventElapsedTime(&milliseconds, events[0], events[1]);
+  return milliseconds >= 0;
+}
+
+SOLO(a_worker_uses_mains_stream) {
+  int* seen = nullptr;
+  cudaStream_t stream = nullptr;
+  cudaMallocHost(&seen, sizeof(int));
+  cudaStreamCreate(&stream);
+  return on_threads(
+      1, [&](int) { return fill_slowly<<<1, 1, 0, stream>>>(seen, 9), cudaDeviceSynchronize(), *seen == 9; });
 }
 
 SOLO(exit_while_threads_end) {

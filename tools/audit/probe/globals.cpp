@@ -56,11 +56,6 @@ struct Globals::Unfinished {
   std::uint64_t turns;
   unsigned era;
   CUevent end;
-
-  static std::optional<Unfinished>& of_this_thread() {
-    thread_local std::optional<Unfinished> own;
-    return own;
-  }
 };
 
 std::shared_lock<std::shared_mutex> Globals::keep_out_of_snapshots() {
@@ -116,6 +111,7 @@ CUresult Globals::write(CUdeviceptr address, std::size_t bytes, CUstream stream,
   const std::uint64_t nth = ++find(address)->second.writes[Thread::current().number()];
   lock.unlock();
   if (std::has_single_bit(nth)) return run_alone({address, bytes}, stream, queue);
+  const auto outside = keep_out_of_snapshots();
   take_turn();
   return queue();
 }
@@ -147,6 +143,7 @@ CUresult Globals::run_alone(Span copied, CUstream stream, const Queue& queue) {
   take_turn();
   if (captures() > 0 || !context_drains()) {
     alone.unlock();
+    const auto outside = keep_out_of_snapshots();
     if (copied.bytes == 0) note_missed();
     const CUresult status = queue();
     if (copied.bytes != 0) compare({}, copied);
@@ -157,7 +154,7 @@ CUresult Globals::run_alone(Span copied, CUstream stream, const Queue& queue) {
   if (status != CUDA_SUCCESS) return status;
   if (soon([&] { return direct<cu::StreamQuery>(stream); })) {
     compare(before, copied);
-  } else if (auto& unfinished = Unfinished::of_this_thread(); !unfinished) {
+  } else if (auto& unfinished = of_this_thread<std::optional<Unfinished>>(); !unfinished) {
     unfinished = {weak_from_this(), std::move(before), turns_, era(), nullptr};
     direct<cu::EventCreate>(&unfinished->end, CU_EVENT_DISABLE_TIMING);
     direct<cu::EventRecord>(unfinished->end, stream);
@@ -166,7 +163,7 @@ CUresult Globals::run_alone(Span copied, CUstream stream, const Queue& queue) {
 }
 
 void Globals::finish_snapshots() {
-  auto& unfinished = Unfinished::of_this_thread();
+  auto& unfinished = of_this_thread<std::optional<Unfinished>>();
   if (!unfinished || captures() > 0) return;
   if (unfinished->era == era()) {
     if (direct<cu::EventQuery>(unfinished->end) == CUDA_ERROR_NOT_READY) return;

@@ -107,14 +107,17 @@ CUresult on(const Call<Id>& call, auto first, auto... rest) {
   const auto queue = [&] {
     waits ? before_wait(stream) : before_work(stream);
     const CUresult status = call(first, rest...);
-    if (waits) after_wait(stream), Globals::finish_snapshots();
+    if (waits) after_wait(stream);
     return status;
   };
   note_context_works();
   const CUdeviceptr from = first_of<CUdeviceptr>(rest...);
   if (const auto read = find_globals(from)) read->note_read(from);
   const auto written = find_globals(destination(first));
-  return written ? written->write(destination(first), bytes_written<Id>(rest...), stream, queue) : queue();
+  const CUresult status =
+      written ? written->write(destination(first), bytes_written<Id>(rest...), stream, queue) : queue();
+  if (waits) Globals::finish_snapshots();
+  return status;
 }
 
 CUresult on(const Call<cu::StreamSynchronize>& call, CUstream stream) {
@@ -279,16 +282,10 @@ CUresult enter(const Call<Id>& call, auto... args) {
 
 }  // namespace isoctx::hooks
 
-#define ISOCTX_WAIT_AND_RESET_CALLS(X)   \
-  X(CtxSynchronize, , 2000, )            \
-  X(CtxSynchronize, _v2, 13000, )        \
-  X(DevicePrimaryCtxReset, , 7000, )     \
-  X(DevicePrimaryCtxReset, _v2, 11000, ) \
-  X(EventSynchronize, , 2000, )          \
-  X(FuncSetAttribute, , 9000, )          \
-  X(KernelSetAttribute, , 12000, )
-
-ISOCTX_WAIT_AND_RESET_CALLS(ISOCTX_HOOK)
+ISOCTX_CONTEXT_CALLS(ISOCTX_HOOK)
+ISOCTX_INQUIRY_CALLS(ISOCTX_HOOK)
+ISOCTX_FUNCTION_CALLS(ISOCTX_HOOK)
+ISOCTX_KERNEL_ATTRIBUTE_CALLS(ISOCTX_HOOK)
 ISOCTX_CONTEXT_LIFE_CALLS(ISOCTX_HOOK)
 ISOCTX_LIBRARY_CALLS(ISOCTX_HOOK)
 ISOCTX_LAUNCH_CALLS(ISOCTX_HOOK)

@@ -125,14 +125,14 @@ KnownKernel* find_kernel(const void* kernel) {
     std::pair<CUcontext, unsigned> scope;
     std::unordered_map<const void*, KnownKernel> kernels;
   };
-  thread_local Cache cache;
+  auto& cache = of_this_thread<Cache>();
   if (const std::pair scope{current_context(), era().load()}; scope != cache.scope) cache = {scope, {}};
   if (const auto cached = cache.kernels.find(kernel); cached != cache.kernels.end()) return &cached->second;
 
   if (const std::shared_lock lock{program().mutex}; !program().kernels.contains(kernel)) return nullptr;
   const std::scoped_lock lock{program().mutex};
-  const auto& [code, name, attributes] = program().kernels.at(kernel);
-  return &(cache.kernels[kernel] = {hooks::source_name(name), instance_of(code),
+  const void* code = program().kernels.at(kernel).code;
+  return &(cache.kernels[kernel] = {instance_of(code),
                                     pointer_parameters(kernel, program().code.at(code).is_library)});
 }
 

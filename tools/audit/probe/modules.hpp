@@ -7,7 +7,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "audit/probe/globals.hpp"
@@ -16,7 +15,6 @@ namespace isoctx::audit {
 
 /// What one thread knows of a kernel in its current context.
 struct KnownKernel {
-  std::string name;
   std::shared_ptr<Globals> globals;
   std::vector<std::size_t> pointers;  ///< The parameters that have the size of one.
   std::uint64_t launches = 0;

@@ -35,6 +35,8 @@ struct Recorder {
   std::map<std::pair<Topic, std::string>, Observation*> begun;
 };
 
+std::atomic<std::size_t> ended_threads = 0;
+
 struct Living {
   std::mutex mutex;
   std::set<std::uint32_t> serials;
@@ -50,6 +52,7 @@ class Presence {
   ~Presence() {
     const std::scoped_lock lock{living_.mutex};
     living_.serials.erase(serial_);
+    ++ended_threads;
   }
   Presence(const Presence&) = delete;
   Presence& operator=(const Presence&) = delete;
@@ -94,6 +97,8 @@ Thread Thread::current() {
   thread_local const Presence presence{serial};
   return Thread{serial};
 }
+
+std::size_t Thread::ended_so_far() noexcept { return ended_threads; }
 
 bool Thread::ended() const {
   auto& [mutex, serials] = detail::immortal<Living>();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -19,6 +21,7 @@ class Thread {
     return serial_ == 0 ? 0 : (serial_ - 1) % (most_threads - 1) + 1;
   }
   [[nodiscard]] bool ended() const;
+  [[nodiscard]] static std::size_t ended_so_far() noexcept;
 
   friend auto operator<=>(Thread, Thread) = default;
 
@@ -27,6 +30,19 @@ class Thread {
 
   std::uint32_t serial_;
 };
+
+/// The calling thread's T. Unlike a thread_local one, it outlasts the program's destructors, which may use
+/// CUDA.
+template <class T>
+[[nodiscard]] T& of_this_thread() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, [](void* own) { delete static_cast<T*>(own); });
+    return made;
+  }();
+  if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, new T);
+  return *static_cast<T*>(pthread_getspecific(key));
+}
 
 /// Changes the observation of this topic and symbol, which it begins if need be. Thread-safe.
 void observe(Topic topic, std::string_view symbol, const std::function<void(Observation&)>& change = {});

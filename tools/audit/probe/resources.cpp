@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <shared_mutex>
+#include <tuple>
 
 #include "audit/probe/contexts.hpp"
 #include "audit/probe/recorder.hpp"
@@ -53,13 +54,12 @@ void note_made(std::string_view noun, const void* address, std::size_t bytes) {
 void note_use(const void* address) {
   const auto made = address != nullptr ? find_made(address) : std::nullopt;
   if (!made || made->maker == Thread::current()) return;
-  // A launch-bound thread uses the same few in every call.
-  constexpr unsigned rechecked_every = 64;
-  thread_local std::array<std::pair<const char*, unsigned>, 8> uses{};
-  auto* counted =
-      std::ranges::find_if(uses, [&](auto use) { return use.first == made->noun.data() || !use.first; });
-  counted->first = made->noun.data();
-  if (const unsigned use = counted->second++; use >= rechecked_every && use % rechecked_every != 0) return;
+  // A launch-bound thread uses the same few in every call, which is news only after some thread has ended.
+  thread_local std::array<std::tuple<const char*, std::size_t, std::size_t>, 16> recent{};
+  const std::tuple use{made->noun.data(), made->maker.number(), Thread::ended_so_far()};
+  if (std::ranges::count(recent, use) != 0) return;
+  std::shift_right(recent.begin(), recent.end(), 1);
+  recent.front() = use;
 
   const bool orphaned = made->maker.ended() && made->maker.number() != 0;
   observe(Topic::handed, made->noun, [&](Observation& seen) {

@@ -82,7 +82,7 @@ class Backlog {
   std::atomic<std::size_t> size_ = 0;
 };
 
-thread_local Backlog backlog;
+Backlog& backlog() { return of_this_thread<Backlog>(); }
 
 void time_loss(const char* call, const std::invocable auto& wait) {
   const auto start = std::chrono::steady_clock::now();
@@ -97,10 +97,10 @@ void time_loss(const char* call, const std::invocable auto& wait) {
 }
 
 void wait_for_marker() {
-  if (backlog.marker_era != era()) backlog.marker = nullptr;
-  if (backlog.marker == nullptr) return;
-  time_loss(default_stream, [] { direct<cu::EventSynchronize>(backlog.marker); });
-  direct<cu::EventDestroy_v2>(std::exchange(backlog.marker, nullptr));
+  if (backlog().marker_era != era()) backlog().marker = nullptr;
+  if (backlog().marker == nullptr) return;
+  time_loss(default_stream, [] { direct<cu::EventSynchronize>(backlog().marker); });
+  direct<cu::EventDestroy_v2>(std::exchange(backlog().marker, nullptr));
 }
 
 bool is_blocking(CUstream stream) {
@@ -111,12 +111,12 @@ bool is_blocking(CUstream stream) {
 /// Waits for the thread's own work on all streams, or on those that the legacy stream waits for.
 void wait_for_own_work(bool blocking_only) {
   wait_for_marker();
-  const std::vector streams(backlog.streams().begin(), backlog.streams().end());
+  const std::vector streams(backlog().streams().begin(), backlog().streams().end());
   for (CUstream stream : streams) {
     const bool alive = stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD || exists(stream);
     if (alive && blocking_only && !is_blocking(stream)) continue;
     if (alive) direct<cu::StreamSynchronize>(stream);
-    backlog.remove(stream);
+    backlog().remove(stream);
   }
 }
 
@@ -125,30 +125,30 @@ void wait_for_own_work(bool blocking_only) {
 void before_work(CUstream stream) {
   if (captures() > 0) return;
   const bool may_queue_behind =
-      stream == CU_STREAM_LEGACY ? backlog.others_busy() : backlog.others_busy_by_default();
-  if (backlog.empty() && may_queue_behind && backlog.marker == nullptr && is_blocking(stream) &&
-      direct<cu::EventCreate>(&backlog.marker, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
-    direct<cu::EventRecord>(backlog.marker, stream);
-    backlog.marker_era = era();
+      stream == CU_STREAM_LEGACY ? backlog().others_busy() : backlog().others_busy_by_default();
+  if (backlog().empty() && may_queue_behind && backlog().marker == nullptr && is_blocking(stream) &&
+      direct<cu::EventCreate>(&backlog().marker, CU_EVENT_DISABLE_TIMING) == CUDA_SUCCESS) {
+    direct<cu::EventRecord>(backlog().marker, stream);
+    backlog().marker_era = era();
   }
-  backlog.add(stream);
+  backlog().add(stream);
 }
 
 void before_wait(CUstream stream) {
   if (captures() > 0) return;
-  if (stream == CU_STREAM_LEGACY && backlog.others_busy()) {
+  if (stream == CU_STREAM_LEGACY && backlog().others_busy()) {
     wait_for_own_work(true);
     time_loss(default_stream, [] { direct<cu::StreamSynchronize>(CU_STREAM_LEGACY); });
   }
-  if (backlog.has(stream)) wait_for_marker();
+  if (backlog().has(stream)) wait_for_marker();
 }
 
-void after_wait(CUstream stream) { backlog.remove(stream); }
+void after_wait(CUstream stream) { backlog().remove(stream); }
 
 void before_context_wait(const char* call) {
   if (captures() > 0) return;
   wait_for_own_work(false);
-  if (backlog.others_busy()) time_loss(call, [] { direct<cu::CtxSynchronize>(); });
+  if (backlog().others_busy()) time_loss(call, [] { direct<cu::CtxSynchronize>(); });
 }
 
 std::set<Thread> threads_with_work(CUcontext context) {

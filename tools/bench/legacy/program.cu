@@ -84,7 +84,7 @@ bool run_threads(bool create_contexts) {
 
 bool run_launches() {
   constexpr int launches = 2000;
-  std::vector<double> times(21);
+  std::vector<double> times(11);
   for (double& time : times) {
     const auto start = Clock::now();
     for (int i = 0; i < launches; ++i) nothing<<<1, 1>>>();

@@ -12,8 +12,6 @@
 namespace isoctx::bench {
 namespace {
 
-constexpr int repeats = 5;
-
 struct Run {
   double inner_seconds = 0;
   double whole_seconds = 0;
@@ -38,16 +36,20 @@ struct Contest {
   }
 };
 
-/// Without a model the program runs plainly.
-Run run_once(Bench& bench, const std::string& model, const std::string& mode) {
+using Arguments = std::vector<std::string>;
+
+/// Without arguments for `isoctx` the program runs plainly.
+Run run_once(Bench& bench, Arguments command, const std::string& mode) {
   const Activation active = bench.gpu().activate();
   std::size_t free_before = 0;
   std::size_t total = 0;
   detail::driver().MemGetInfo(&free_before, &total);
 
-  std::vector command{tools::beside_executable("isoctx-bench-legacy"), mode};
-  if (!model.empty())
-    command.insert(command.begin(), {tools::beside_executable("isoctx"), "run", "--model", model, "--"});
+  if (!command.empty()) {
+    command.insert(command.begin(), tools::beside_executable("isoctx"));
+    command.emplace_back("--");
+  }
+  command.insert(command.end(), {tools::beside_executable("isoctx-bench-legacy"), mode});
   const tools::Exit exit = tools::run_program(command, {.timeout_seconds = 60});
   Run run{.whole_seconds = exit.seconds, .correct = exit.succeeded()};
   double free_during = 0;
@@ -57,14 +59,26 @@ Run run_once(Bench& bench, const std::string& model, const std::string& mode) {
   return run;
 }
 
-Contest hold(Bench& bench, const std::string& model, const std::string& mode,
-             const std::string& baseline_mode, std::string baseline_label) {
-  Contest contest{.baseline_label = std::move(baseline_label)};
-  for (int i = 0; i < repeats; ++i) {
-    contest.ours.push_back(run_once(bench, model, mode));
-    contest.baseline.push_back(run_once(bench, "", baseline_mode));
+Contest threads_contest(Bench& bench) {
+  Contest contest{.baseline_label = "cuCtxCreate in each thread"};
+  for (int repeat = 0; repeat < 3; ++repeat) {
+    contest.ours.push_back(run_once(bench, {"run", "--model", "light"}, "threads"));
+    contest.baseline.push_back(run_once(bench, {}, "contexts"));
   }
   return contest;
+}
+
+/// The cost of a launch differs by some percent from one process to the next, so this takes more of them.
+Row overhead_row(const std::string& name, double target, const Arguments& command) {
+  const auto measure = [command](Bench& bench) {
+    Contest contest{.baseline_label = "the program run plainly"};
+    for (int repeat = 0; repeat < 9; ++repeat) {
+      contest.ours.push_back(run_once(bench, command, "launches"));
+      contest.baseline.push_back(run_once(bench, {}, "launches"));
+    }
+    return contest.outcome(&Run::inner_seconds);
+  };
+  return {.id = "legacy.overhead." + name, .target = target, .measure = measure};
 }
 
 }  // namespace
@@ -73,22 +87,17 @@ Suite legacy_suite() {
   // Three rows read the same runs.
   const auto threads = [contest = std::make_shared<std::optional<Contest>>()](double Run::* figure) {
     return [=](Bench& bench) {
-      if (!*contest) *contest = hold(bench, "light", "threads", "contexts", "cuCtxCreate in each thread");
+      if (!*contest) *contest = threads_contest(bench);
       return (*contest)->outcome(figure);
     };
-  };
-  const auto overhead = [](const std::string& model) {
-    return Row{.id = "legacy.overhead." + model, .target = 0.95, .measure = [model](Bench& bench) {
-                 return hold(bench, model, "launches", "launches", "the program run plainly")
-                     .outcome(&Run::inner_seconds);
-               }};
   };
   return {.name = "legacy",
           .rows = {{.id = "legacy.loop", .target = 30, .measure = threads(&Run::inner_seconds)},
                    {.id = "legacy.whole", .target = 5, .measure = threads(&Run::whole_seconds)},
                    {.id = "legacy.memory", .target = 7, .unit = Unit::bytes, .measure = threads(&Run::bytes)},
-                   overhead("light"),
-                   overhead("isolated")}};
+                   overhead_row("light", 0.95, {"run", "--model", "light"}),
+                   overhead_row("isolated", 0.95, {"run", "--model", "isolated"}),
+                   overhead_row("audit", 0.84, {"audit"})}};
 }
 
 }  // namespace isoctx::bench

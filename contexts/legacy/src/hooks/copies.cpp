@@ -58,12 +58,19 @@ CUresult on(const Hosted<Id>& call, auto first, auto... rest) {
 template <class Id>
 CUresult copy_on(const Hosted<Id>& call, CUstream stream, auto first, auto... rest) {
   if (!call.has_neighbours()) return call(first, in_own_context(rest)...);
+  // A copy between devices comes after the work of both, and before their later work.
+  constexpr bool may_cross = OneOf<Id, cu::Memcpy, cu::Memcpy2D_v2, cu::Memcpy2DUnaligned_v2, cu::Memcpy3D_v2,
+                                   cu::Memcpy3DPeer, cu::MemcpyDtoD_v2, cu::MemcpyPeer>;
+  const Residence* residence = may_cross ? Residence::of_this_thread() : nullptr;
+  [[maybe_unused]] const bool crosses =
+      residence != nullptr && residence->synchronize_devices_but(call.domain());
   if constexpr (requires { typename Twin<Id>::type; }) {
     constexpr bool within_device = OneOf<Id ISOCTX_DEVICE_COPY_CALLS(ISOCTX_AND_ID)>;
     if (!within_device) detail::driver().StreamSynchronize(stream);  // See wait_before_staging.
     check(direct<typename Twin<Id>::type>(first, rest..., stream), Id::name);
     if constexpr (within_device) {
-      if (detail::facts_of(detail::pointer(first)).type != CU_MEMORYTYPE_HOST) return CUDA_SUCCESS;
+      if (!crosses && detail::facts_of(detail::pointer(first)).type != CU_MEMORYTYPE_HOST)
+        return CUDA_SUCCESS;
     }
     return direct<cu::StreamSynchronize>(stream);
   } else {

@@ -6,6 +6,8 @@
 
 #include <isoctx/detail/compartment.hpp>
 #include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/native_context.hpp>
+#include <isoctx/detail/neighbourhood.hpp>
 #include <isoctx/error.hpp>
 #include <memory>
 #include <optional>
@@ -105,20 +107,29 @@ CUresult host(const Hosted<Id>& call, Args... args) {
   return on(call, in_domain(args)...);
 }
 
+CUresult status_of(const std::invocable auto& work) {
+  try {
+    return work();
+  } catch (const CudaError& error) {
+    return static_cast<CUresult>(error.status());
+  } catch (const std::exception& error) {
+    stop(error.what());
+  }
+}
+
 template <class Id, class... Args>
 CUresult enter(const Call<Id>& call, Args... args) {
-  return stop_on_error([&] {
-    try {
-      if (Tenant* tenant = current_tenant()) return host(Hosted<Id>{call, *tenant}, args...);
-      if constexpr (requires { on(call, args...); }) {
-        return on(call, args...);
-      } else {
-        return call(args...);
-      }
-    } catch (const CudaError& error) {
-      return static_cast<CUresult>(error.status());
-    }
-  });
+  Tenant* tenant = current_tenant();
+  if (tenant == nullptr) {
+    if constexpr (requires { on(call, args...); }) return status_of([&] { return on(call, args...); });
+    return call(args...);
+  }
+  // Deferred releases may be what an allocation, or the load of a module, is short of.
+  for (bool retried = tenant->domain().compartment() == nullptr;; retried = true) {
+    const CUresult status = status_of([&] { return host(Hosted<Id>{call, *tenant}, args...); });
+    if (status != CUDA_ERROR_OUT_OF_MEMORY || retried) return status;
+    tenant->domain().native().neighbourhood().release_all();
+  }
 }
 
 }  // namespace isoctx::hooks

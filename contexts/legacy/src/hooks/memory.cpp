@@ -16,15 +16,6 @@ detail::Neighbourhood& neighbourhood_of(const Hosted<Id>& call) {
   return call.domain().native().neighbourhood();
 }
 
-/// Passes an allocation on, and again after deferred frees if memory is short.
-template <class Id>
-CUresult allocate(const Hosted<Id>& call, auto... args) {
-  const CUresult status = call(args...);
-  if (status != CUDA_ERROR_OUT_OF_MEMORY || !call.has_neighbours()) return status;
-  neighbourhood_of(call).release_all();
-  return call(args...);
-}
-
 template <class Id, class Pointer>
 CUresult reuse_or_allocate(const Hosted<Id>& call, Kind kind, Pointer* result, std::size_t bytes,
                            auto... flags) {
@@ -32,7 +23,7 @@ CUresult reuse_or_allocate(const Hosted<Id>& call, Kind kind, Pointer* result, s
   Resource block{kind, nullptr, bytes, (0U + ... + flags)};
   block.handle = neighbourhood_of(call).reuse(block.remains());
   *result = reinterpret_cast<Pointer>(block.handle);
-  return call.record(block.handle != nullptr ? CUDA_SUCCESS : allocate(call, result, bytes, flags...), [&] {
+  return call.record(block.handle != nullptr ? CUDA_SUCCESS : call(result, bytes, flags...), [&] {
     block.handle = reinterpret_cast<void*>(*result);  // NOLINT(performance-no-int-to-ptr)
     return block;
   });
@@ -49,29 +40,42 @@ CUresult on(const Hosted<Id>& call, void** result, std::size_t bytes, auto... fl
 
 CUresult on(const Hosted<cu::MemAllocPitch_v2>& call, CUdeviceptr* result, std::size_t* pitch,
             std::size_t width, std::size_t height, unsigned element_bytes) {
-  return call.record(allocate(call, result, pitch, width, height, element_bytes), [&] {
+  return call.record(call(result, pitch, width, height, element_bytes), [&] {
     return Resource{Kind::device_memory, detail::pointer(*result), *pitch * height};
   });
 }
 
 template <OneOf<cu::MemAllocManaged, cu::MemAllocAsync, cu::MemAllocFromPoolAsync> Id>
 CUresult on(const Hosted<Id>& call, CUdeviceptr* result, std::size_t bytes, auto... rest) {
-  const CUresult status = allocate(call, result, bytes, rest...);
-  if constexpr (!std::same_as<Id, cu::MemAllocManaged>) {
+  const CUresult status = call(result, bytes, rest...);
+  constexpr bool pooled = !std::same_as<Id, cu::MemAllocManaged>;
+  if constexpr (pooled) {
     if (detail::capturing(std::get<CUstream>(std::tuple{rest...}))) return status;  // The graph owns it.
   }
-  return call.record(status, [&] { return Resource{Kind::device_memory, detail::pointer(*result), bytes}; });
+  return call.record(status, [&] {
+    return Resource{Kind::device_memory, detail::pointer(*result), bytes, Resource::unique, pooled};
+  });
 }
 
 template <OneOf<cu::ArrayCreate_v2, cu::Array3DCreate_v2> Id>
 CUresult on(const Hosted<Id>& call, CUarray* array, const auto* description) {
-  return call.record(allocate(call, array, description), [&] { return Resource{Kind::array, *array}; });
+  return call.record(call(array, description), [&] { return Resource{Kind::array, *array}; });
+}
+
+/// Whether the program has freed this already, though the driver has not heard of it yet.
+bool is_deferred(const void* handle) {
+  CUcontext context = nullptr;
+  if (detail::loaded_driver() != nullptr) direct<cu::CtxGetCurrent>(&context);
+  const auto native = context != nullptr ? detail::NativeContext::find(context) : nullptr;
+  return native && native->neighbourhood().holds(handle);
 }
 
 template <class Id>
 CUresult release(const Call<Id>& call, Kind kind, auto handle) {
   Tenant* tenant = current_tenant();
   const auto* address = reinterpret_cast<const void*>(handle);  // NOLINT(performance-no-int-to-ptr)
+  if (graveyard().has(kind, address)) return CUDA_SUCCESS;
+  if (is_deferred(address)) return CUDA_ERROR_INVALID_VALUE;
   auto holding = tenant != nullptr ? ledger().find(address) : std::nullopt;
   if (!holding || holding->kind != kind || holding->handle != address)
     return pass_release(call, kind, handle);

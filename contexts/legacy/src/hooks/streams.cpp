@@ -8,6 +8,22 @@
 
 namespace isoctx::hooks {
 
+namespace {
+
+/// The driver takes work for another isolated thread's stream, but the caller's waits would not cover it.
+void require_same_context(Tenant& tenant, Domain& owner, std::string_view noun) {
+  const Domain& caller = tenant.domain();
+  const bool same_gpu =
+      &owner.device() == &caller.device() && Tenant::of(owner).virtual_gpu == tenant.virtual_gpu;
+  if (!same_gpu || owner.get() == caller.get()) return;
+  stop(fmt::format(
+      "a thread used {} of another thread, or of a library handle that another made, and the isolated model "
+      "keeps those apart; make it in the thread that uses it, or use the light model",
+      noun));
+}
+
+}  // namespace
+
 Turn::Turn(Tenant& tenant, CUstream spelt_out) {
   const Domain& caller = tenant.domain();
   tenant.inheritance().catch_up();
@@ -17,6 +33,7 @@ Turn::Turn(Tenant& tenant, CUstream spelt_out) {
     }
   }
   if (owner_) {
+    require_same_context(tenant, *owner_, "a stream");
     const detail::NativeScope current{owner_->get()};
     owners_.emplace(detail::stream_order(*owner_), spelt_out);
   }
@@ -27,8 +44,15 @@ Turn::Turn(Tenant& tenant, CUstream spelt_out) {
 inline namespace handlers {
 
 template <ISOCTX_AMONG(ISOCTX_QUEUE_CALLS) Id>
-CUresult on(const Hosted<Id>& call, auto... args) {
-  return call(args...);
+CUresult on(const Hosted<Id>& call, auto first, auto... rest) {
+  const CUresult status = call(first, rest...);
+  if constexpr (std::same_as<decltype(first), CUevent>) {
+    const auto holding = status != CUDA_SUCCESS ? ledger().find(first) : std::nullopt;
+    if (const auto owner = holding ? holding->owner.lock() : nullptr) {
+      require_same_context(call.tenant, *owner, "an event");
+    }
+  }
+  return status;
 }
 
 template <ISOCTX_AMONG(ISOCTX_INQUIRY_CALLS) Id>

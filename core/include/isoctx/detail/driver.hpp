@@ -91,6 +91,7 @@ struct DriverCall<CUresult (*)(Args...)> {
 
 /// The driver's own entry points, never the hooks: `driver().EventCreate(...)` is cuEventCreate.
 struct Driver {
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define ISOCTX_DECLARE(name, version) DriverCall<PFN_cu##name##_v##version> name{"cu" #name, nullptr};
   ISOCTX_DRIVER_CALLS(ISOCTX_DECLARE)
 #undef ISOCTX_DECLARE
@@ -105,6 +106,9 @@ struct Driver {
 
 /// Whether this process is such a child. Its parent's threads and contexts do not exist here.
 [[nodiscard]] bool forked() noexcept;
+
+/// The calling thread's CUcontext, or null.
+[[nodiscard]] CUcontext current_context();
 
 /// The C library's dlsym, also where a hook library has replaced it.
 using Dlsym = void* (*)(void* library, const char* name);

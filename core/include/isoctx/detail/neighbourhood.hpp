@@ -44,6 +44,7 @@ class Neighbourhood {
   void defer(const Remains& remains);
   /// Takes back a deferred allocation of the same release, size and flags, or returns null.
   [[nodiscard]] void* reuse(const Remains& like);
+  [[nodiscard]] bool holds(const void* handle);
   [[nodiscard]] std::size_t deferred_bytes(void (*release)(void*));
 
   /// Releases what is deferred if that would wait for nobody.

@@ -44,7 +44,9 @@ class AuditOf : public GpuTest, public testing::WithParamInterface<Fault> {};
 TEST_P(AuditOf, FindsTheFaultAndRecommendsWhatMakesTheProgramRight) {
   const auto& [scenario, kind, symbols, model, fails_plainly] = GetParam();
   const Outcome result = audit("./audited " + scenario);
-  EXPECT_THAT(result, ends(fails_plainly ? 1 : 0, "audited.cu:"));
+  EXPECT_THAT(result, ends(fails_plainly ? 1 : 0));
+  EXPECT_THAT(result.output,
+              testing::ContainsRegex(R"(call_sites": \[ "(audited.cu|scenario.cuh):[0-9]+ in )"));
   EXPECT_THAT(values_of("kind", result), testing::Each(kind)) << result;
   EXPECT_THAT(values_of("symbol", result), testing::UnorderedElementsAreArray(symbols)) << result;
   EXPECT_THAT(values_of("recommended_model", result), testing::ElementsAre(model));
@@ -83,6 +85,11 @@ TEST_F(AuditOnGpu, ItsCommandInheritsWhatMainFills) {
   const auto commands = values_of("command", audit("./audited filled_by_main_and_set_differently"));
   ASSERT_THAT(commands, testing::ElementsAre(HasSubstr("--model light --inherit step")));
   EXPECT_THAT(there(commands.front()), AllOf(ends(0, ": right"), says_nothing_of("isoctx")));
+}
+
+TEST_F(AuditOnGpu, AModernProgramGetsSharedAndNoAlarm) {
+  EXPECT_THAT(audit("./audited a_modern_program"),
+              ends(0, R"("findings": [])", R"("recommended_model": "shared")"));
 }
 
 TEST_F(AuditOnGpu, TheReportSurvivesACrash) {

@@ -1,2 +1,0 @@
-isoctx_test(audit_tests SOURCES audit_test.cpp)
-add_dependencies(audit_tests isoctx_command legacy_programs)
