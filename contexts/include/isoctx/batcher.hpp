@@ -42,7 +42,7 @@ struct BatcherOptions {
 ///
 /// A worker thread serves the batches, and so does a caller that would otherwise wait for one.
 template <class Request, class Result>
-class Batcher {
+class Batcher {  // NOLINT(clang-analyzer-optin.performance.Padding): it keeps cache lines apart.
  public:
   /// Serves a batch with the context current, and returns a result for each request, in order. An exception
   /// goes to every request of that batch. It may submit requests, but must not wait for them.
@@ -59,8 +59,7 @@ class Batcher {
   }
 
   /// The future is ready when the batch's GPU work has ended. The destructor serves every accepted request.
-  /// With Wait::spin here and in the settings, a wait on the future spins, timed or not, until 10 ms from
-  /// now.
+  /// With Wait::spin here and in the settings, waits on the future, even timed ones, spin for the next 10 ms.
   Future<Result> submit(Request request, Wait wait = Wait::sleep) {
     Promise promise;
     auto future = promise.get_future();
@@ -148,7 +147,7 @@ class Batcher {
   /// Keeps one submitter from serving for all, and falling behind with its own work.
   static inline thread_local std::size_t submits_before_help = 0;
 
-  static const BatcherOptions& checked(const BatcherOptions& options) {
+  static BatcherOptions checked(const BatcherOptions& options) {
     if (options.max_batch == 0) throw InvalidArgument{"a Batcher's max_batch must be positive"};
     if (options.queue_depth == 0 || options.queue_depth > max_queue_depth) {
       throw InvalidArgument{"a Batcher's queue_depth must be 1 to max_queue_depth"};

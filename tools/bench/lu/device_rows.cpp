@@ -82,19 +82,18 @@ class Contest {
   }
 
  private:
-  [[nodiscard]] Timed timed(std::function<void()> run) {
+  [[nodiscard]] Timed timed(const std::function<void()>& run) {
     const auto restore = [this] {
       gpu_.copy(original_a_, a_);
       gpu_.copy(original_b_, x_);
     };
-    return {.run = std::move(run), .restore = restore, .effort = effort_};
+    return {.run = run, .restore = restore, .effort = effort_};
   }
 
   [[nodiscard]] std::vector<VendorBatch<T>> batches_by_order() {
     std::map<std::size_t, std::vector<LuSystem>, std::greater<>> by_order;
-    for (std::size_t i = 0; i < problem_.batch.size(); ++i) {
-      by_order[problem_.batch[i].shape.order].push_back(problem_.batch[i]);
-    }
+    const LuBatch& batch = problem_.batch;
+    for (std::size_t i = 0; i < batch.size(); ++i) by_order[batch[i].shape.order].push_back(batch[i]);
     std::vector<VendorBatch<T>> batches;
     batches.reserve(by_order.size());
     for (const auto& [order, systems] : by_order) batches.emplace_back(gpu_, systems, a_.data(), x_.data());

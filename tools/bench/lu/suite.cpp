@@ -12,8 +12,8 @@ namespace isoctx::bench {
 namespace {
 
 template <LuScalar T = double>
-Row uniform(std::string id, double target, std::size_t order, std::size_t count) {
-  return {.id = std::move(id), .target = target, .measure = [=](Bench& bench) {
+Row uniform(const char* id, double target, std::size_t order, std::size_t count) {
+  return {.id = id, .target = target, .measure = [=](Bench& bench) {
             return lu::in_both_layouts<T>(bench, order, count);
           }};
 }

@@ -34,8 +34,8 @@ class VendorBatch {
       a_.push_back(reinterpret_cast<Native*>(a + system.a_offset));
       b_.push_back(reinterpret_cast<Native*>(b + system.b_offset));
     }
-    device_a_ = gpu.upload(a_);
-    device_b_ = gpu.upload(b_);
+    device_a_ = upload(gpu, a_);
+    device_b_ = upload(gpu, b_);
   }
 
   /// Queues getrfBatched and getrsBatched.
@@ -46,9 +46,9 @@ class VendorBatch {
         for_type<T>(cublasSgetrsBatched, cublasDgetrsBatched, cublasCgetrsBatched, cublasZgetrsBatched);
     const auto count = static_cast<int>(a_.size());
     int bad_argument = 0;
-    check(getrf(handle, order_, device_a_.data(), order_, pivots_.data(), info_.data(), count));
-    check(getrs(handle, CUBLAS_OP_N, order_, columns_, device_a_.data(), order_, pivots_.data(),
-                device_b_.data(), order_, &bad_argument, count));
+    check(getrf(handle, order_, pointers(device_a_), order_, pivots_.data(), info_.data(), count));
+    check(getrs(handle, CUBLAS_OP_N, order_, columns_, pointers(device_a_), order_, pivots_.data(),
+                pointers(device_b_), order_, &bad_argument, count));
   }
 
   /// Queues cuSOLVER's getrf and getrs for one system after another. The first call allocates.
@@ -75,12 +75,17 @@ class VendorBatch {
  private:
   using Native = decltype(for_type<T>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
 
+  static Buffer<std::byte> upload(Workspace& gpu, std::span<Native* const> list) {
+    return gpu.upload(std::as_bytes(list));
+  }
+  static Native** pointers(Buffer<std::byte>& list) { return reinterpret_cast<Native**>(list.data()); }
+
   int order_;
   int columns_;
   std::vector<Native*> a_;
   std::vector<Native*> b_;
-  Buffer<Native*> device_a_;
-  Buffer<Native*> device_b_;
+  Buffer<std::byte> device_a_;
+  Buffer<std::byte> device_b_;
   Buffer<int> pivots_;
   Buffer<int> info_;
   Buffer<Native> work_;

@@ -97,7 +97,8 @@ Plan plan_mixed(std::span<const LuSystem> systems) {
     plan.b_size = std::max(plan.b_size, end_of(system.b_offset, lines_of_b(system.shape)));
     plan.b_elements += lines_of_b(system.shape).elements();
   }
-  std::ranges::stable_sort(plan.list, std::greater{}, group_key);
+  std::ranges::sort(plan.list, std::greater{},
+                    [](const Placement& system) { return std::pair{group_key(system), -system.index}; });
   for (std::int64_t at = 0; at < std::ssize(plan.list); ++at) {
     const Placement& system = plan.list[at];
     if (at == 0 || group_key(system) != group_key(plan.list[at - 1])) plan.groups.push_back({.first = at});

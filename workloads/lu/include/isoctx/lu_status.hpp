@@ -5,6 +5,7 @@
 
 namespace isoctx {
 
+// NOLINTNEXTLINE(performance-enum-size): a status has no padding, and the layout of the C interface's.
 enum class LuFault : std::int32_t {
   none,
   singular,    ///< The pivot was zero or subnormal.
