@@ -4,4 +4,4 @@ target_include_directories(host_program PRIVATE ${PROJECT_SOURCE_DIR}/contexts/i
 target_link_libraries(host_program PRIVATE isoctx_spdlog isoctx_fmt ${CMAKE_DL_LIBS})
 set_target_properties(host_program PROPERTIES ENABLE_EXPORTS ON)
 
-configure_file(${PROJECT_SOURCE_DIR}/examples/pytorch_solve.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} COPYONLY)
+configure_file(${PROJECT_SOURCE_DIR}/examples/pytorch_solve.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/pytorch_solve.py COPYONLY)
