@@ -26,6 +26,14 @@ function(isoctx_one_unit)
   set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
+# Adds a folder's sources to a target that several folders make up, with its C++ ones as one unit.
+function(isoctx_add_unit target unit)
+  target_sources(${target} PRIVATE ${ARGN})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  list(FILTER ARGN INCLUDE REGEX "\\.cpp$")
+  set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${unit})
+endfunction()
+
 # A shared library that exports the symbols of `map` alone, whatever it has linked in.
 function(isoctx_shared_library target map)
   add_library(${target} SHARED)

@@ -71,6 +71,7 @@ if(ISOCTX_WORKLOADS)
     list(JOIN examples "\",\"" example_names)
     add_subdirectory(embed)
     add_subdirectory(old_source)
+    add_subdirectory(docs)
     isoctx_test(example_tests
       SOURCES embed/c_lu_test.cpp embed/guest_test.cpp examples/examples_test.cpp old_source/old_source_test.cpp
       LIBRARIES isoctx::workloads)

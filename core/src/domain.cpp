@@ -5,12 +5,12 @@
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/compartment.hpp>
 #include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/immortal.hpp>
 #include <isoctx/detail/native_context.hpp>
 #include <isoctx/detail/neighbourhood.hpp>
 #include <isoctx/detail/timeline.hpp>
 #include <isoctx/domain.hpp>
 #include <isoctx/log.hpp>
-#include <tuple>
 
 namespace isoctx {
 namespace {
@@ -44,8 +44,8 @@ Domain::~Domain() {
       attachment_.reset();
       compartment_.reset();
     });
-    // What is left died with the context, and its destructors would touch freed memory.
-    std::ignore = std::tuple{attachment_.release(), compartment_.release()};
+    detail::abandon(attachment_);
+    detail::abandon(compartment_);
   }
   detail::log(LogLevel::info, fmt::format("ended {}", name_));
 }

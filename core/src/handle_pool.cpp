@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/driver.hpp>
-#include <tuple>
+#include <isoctx/detail/immortal.hpp>
 
 namespace isoctx::detail {
 namespace {
@@ -70,7 +70,7 @@ void HandlePool::take_back(std::unique_ptr<HandleSet> set, CUstream stream) noex
 }
 
 void HandlePool::write_off(std::unique_ptr<HandleSet> set) noexcept {
-  std::ignore = set.release();
+  abandon(set);
   const std::scoped_lock lock{mutex_};
   --lent_;
   returned_.notify_all();

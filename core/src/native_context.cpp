@@ -32,7 +32,8 @@ std::uint64_t id_of(CUcontext context) {
 CUmemoryPool make_pool(const Device& device) {
   CUmemPoolProps properties{};
   properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
-  properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, {device.ordinal}};
+  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  properties.location.id = device.ordinal;
   CUmemoryPool created = nullptr;
   driver().MemPoolCreate(&created, &properties);
   std::unique_ptr<CUmemPoolHandle_st, CUresult (*)(CUmemoryPool)> pool{created,
@@ -120,8 +121,9 @@ NativeContext::~NativeContext() {
     handles_.reset();
     pinned_.reset();
   });
-  // What is left died with the context, and its destructors would touch freed memory.
-  std::ignore = std::tuple{neighbourhood_.release(), handles_.release(), pinned_.release()};
+  abandon(neighbourhood_);
+  abandon(handles_);
+  abandon(pinned_);
   clean_up("destroy a memory pool", [this] { driver().MemPoolDestroy(memory_); });
 }
 

@@ -185,7 +185,7 @@ TEST_P(ContextTest, ReadOnlyDataMayEndWhileQueuedWorkReadsIt) {
     gate.open();
   }};
   table.reset();
-  Workspace other{gpu().domain()};
+  const Workspace other{gpu().domain()};
   module.fill(other, other.allocate<int>(64), -1);
   EXPECT_THAT(gpu().download(copy), testing::Each(9));
 }

@@ -1,5 +1,5 @@
 // A program of its own, since Boost.Thread's version must be the same throughout one.
-#define BOOST_THREAD_VERSION 5
+#define BOOST_THREAD_VERSION 4
 
 #include <isoctx/isoctx.hpp>
 
@@ -8,9 +8,9 @@
 namespace isoctx::test {
 namespace {
 
-using NewestBoostThread = GpuTest;
+using NewerBoostThread = GpuTest;
 
-TEST_F(NewestBoostThread, FuturesTakeContinuationsAndKeepTheTypeOfAnError) {
+TEST_F(NewerBoostThread, FuturesTakeContinuationsAndKeepTheTypeOfAnError) {
   WorkerPool pool{{.threads = 1}};
   auto doubled = pool.submit([](Workspace& own) { return own.download(own.upload(std::array{21})).at(0); })
                      .then([](boost::future<int> value) { return 2 * value.get(); });

@@ -34,7 +34,8 @@ TEST_P(OpenMpTest, EveryMemberOfEveryRegionHasAContextToItselfAndTheCountStaysBo
   constexpr int rounds = 6;
   for (int round = 0; round < rounds; ++round) {
     for (const int threads : {4, 2, 8}) {
-#pragma omp parallel num_threads(threads)
+      omp_set_num_threads(threads);
+#pragma omp parallel
       member();
     }
 #pragma omp parallel sections num_threads(2)

@@ -71,12 +71,10 @@ class Sequence {
 
   /// Its context's handle may be long gone.
   void free_buffer(std::size_t i) {
-    auto [buffer, values] = std::move(buffers_[i]);
+    auto freed = std::move(buffers_[i]);
     buffers_.erase(buffers_.begin() + static_cast<long>(i));
-    const auto read = [&buffer = buffer](Workspace& gpu) {
-      return gpu.download(gpu.receive(std::move(buffer)));
-    };
-    RC_ASSERT(pool_.submit(read).get() == values);
+    const auto read = [&](Workspace& gpu) { return gpu.download(gpu.receive(std::move(freed.first))); };
+    RC_ASSERT(pool_.submit(read).get() == freed.second);
   }
 
   void submit(int value) {

@@ -27,7 +27,7 @@ using simulated::Census;
 using simulated::census;
 
 class Simulated : public ModelTest {
- protected:
+ public:
   ~Simulated() override { EXPECT_EQ(census(), Census{}); }
 
   /// Uses everything that a pool and a batcher offer.

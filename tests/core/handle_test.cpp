@@ -11,7 +11,7 @@ namespace isoctx::test {
 namespace {
 
 class HandleTest : public ModelTest {
- protected:
+ public:
   HandleTest() { ProbeHandle::made = 0; }
   ~HandleTest() override { EXPECT_EQ(ProbeHandle::alive, 0); }
 };

@@ -143,6 +143,6 @@ void enqueue(CUstream handle, std::function<void()> work, Points also = {});
 Points end_of(CUcontext context);
 void wait(const Points& points);
 
-void release(CUdeviceptr address);
+void release(CUdeviceptr start);
 
 }  // namespace simulated

@@ -119,8 +119,8 @@ void PointerGetAttributes(unsigned count, CUpointer_attribute* asked, void** ans
   if (inside >= start + allocation.bytes) return;
   for (unsigned i = 0; i < count; ++i) {
     const auto answer = [&](auto value) {
-      std::memcpy(answers[i], &value, sizeof value);
-    };  // NOLINT(*-sizeof-*)
+      std::memcpy(answers[i], &value, sizeof value);  // NOLINT(*-sizeof-*)
+    };
     if (asked[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) answer(allocation.type);
     if (asked[i] == CU_POINTER_ATTRIBUTE_CONTEXT) answer(allocation.context);
     if (asked[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR) answer(start);

@@ -3,7 +3,8 @@ target_link_libraries(isoctx_harness
   PUBLIC isoctx_matrix_market isoctx_results isoctx_system CUDA::cudart_static
   PRIVATE CUDA::cublas)
 
-add_executable(isoctx-bench main.cpp suites.cpp)
+add_executable(isoctx-bench)
+isoctx_add_unit(isoctx-bench main main.cpp suites.cpp)
 target_link_libraries(isoctx-bench
   PRIVATE isoctx_cli isoctx_harness isoctx_problems CUDA::cublas CUDA::cufft CUDA::cusparse OpenMP::OpenMP_CXX)
 

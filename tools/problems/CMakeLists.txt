@@ -5,5 +5,5 @@ target_link_libraries(isoctx_problems
   PRIVATE Eigen3::Eigen)
 target_compile_options(isoctx_problems PRIVATE -fopenmp-simd)
 
-target_sources(isoctx_problems PRIVATE gridding.cpp gridding_reference.cpp harmonic.cpp)
-target_sources(isoctx_problems PRIVATE lu.cpp)
+target_sources(isoctx_problems PRIVATE gridding.cpp gridding_reference.cpp harmonic.cpp lu.cpp)
+set_target_properties(isoctx_problems PROPERTIES UNITY_BUILD OFF) # Each workload has its own Complex.

@@ -1,5 +1,2 @@
-set(sources src/gemm.cpp src/harmonic.cpp src/row_plan.cpp)
-target_sources(isoctx_workloads PRIVATE ${sources})
-set_source_files_properties(${sources} TARGET_DIRECTORY isoctx_workloads PROPERTIES UNITY_GROUP harmonic)
-target_sources(isoctx_workloads PRIVATE src/fused.cu src/parts.cu)
+isoctx_add_unit(isoctx_workloads harmonic src/fused.cu src/gemm.cpp src/harmonic.cpp src/parts.cu src/row_plan.cpp)
 target_link_libraries(isoctx_workloads PRIVATE CUDA::cublas)

@@ -1,4 +1,4 @@
-target_sources(isoctx_workloads PRIVATE
+isoctx_add_unit(isoctx_workloads lu
   src/blocked.cu
   src/c_interface.cpp
   src/dispatch.cpp

@@ -117,7 +117,7 @@ std::string source_name(std::string_view linker_name) {
     if (std::strlen(id) > length + 2) return source_name(id + length + 2);
   }
   // The demangler would take a short plain name, such as "f", for a type.
-  const std::string name{linker_name};
+  std::string name{linker_name};
   if (!name.starts_with("_Z")) return name;
   const std::string full = boost::core::demangle(name.c_str());
   return full.starts_with("_INTERNAL_") ? full.substr(full.find("::") + 2) : full;

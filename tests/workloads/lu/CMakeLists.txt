@@ -3,4 +3,3 @@ find_package(rapidcheck REQUIRED)
 isoctx_test(lu_test
   SOURCES batch_solver_test.cpp lu_batch_test.cpp lu_neighbour_test.cpp lu_property_test.cpp lu_test.cpp
   LIBRARIES isoctx_problems rapidcheck CUDA::cudart_static)
-set_target_properties(lu_test PROPERTIES UNITY_BUILD ON)

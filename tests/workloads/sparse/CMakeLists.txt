@@ -10,4 +10,3 @@ isoctx_test(sparse_test
     ../gridding/pipeline_test.cpp
     ../harmonic/harmonic_test.cpp
   LIBRARIES isoctx_problems rapidcheck CUDA::cudart_static)
-set_target_properties(sparse_test PROPERTIES UNITY_BUILD ON)

@@ -176,11 +176,20 @@ void Globals::finish_snapshots() {
   unfinished.reset();
 }
 
+void Globals::Global::claim(std::size_t word, bool changed, bool by_copy, Threads& clashed) {
+  const Thread me = Thread::current();
+  auto& setter = setters[word];
+  if (changed && setter && setter != me && !(by_copy && setter->ended())) {
+    clashed.set(setter->number()).set(me.number());
+  }
+  // A thread that sets a value and finds it unchanged leaves it with the one who set it first.
+  if (changed || !setter) setter = me;
+}
+
 /// A copy sets all of its span; a kernel, the words that it has changed. Without `before`, all count as
 /// changed.
 void Globals::compare(const Snapshot& before, Span copied) {
   const Snapshot after = before.empty() ? Snapshot{} : snapshot();
-  const Thread me = Thread::current();
   const bool by_copy = copied.bytes != 0;
   const std::scoped_lock lock{mutex_};
   for (auto& [address, global] : by_address_) {
@@ -189,14 +198,10 @@ void Globals::compare(const Snapshot& before, Span copied) {
     Threads clashed;
     for (std::size_t i = 0; i < global.setters.size(); ++i) {
       const bool changed = before.empty() || before.at(address)[i] != after.at(address)[i];
-      const CUdeviceptr word = address + i * sizeof(Word);
-      if (by_copy ? word + sizeof(Word) <= copied.address || word >= copied.address + copied.bytes : !changed)
-        continue;
-      wrote = true;
-      // A thread that sets a value and finds it unchanged leaves it with the one who set it first.
-      auto& setter = global.setters[i];
-      if (changed && setter && setter != me && !(by_copy && setter->ended())) clashed.set(setter->number());
-      if (changed || !setter) setter = me;
+      if (by_copy ? copied.touches(address + i * sizeof(Word)) : changed) {
+        global.claim(i, changed, by_copy, clashed);
+        wrote = true;
+      }
     }
     if (!wrote) continue;
     global.observed = true;
@@ -204,8 +209,7 @@ void Globals::compare(const Snapshot& before, Span copied) {
       add_caller(seen);
       seen.set_by_copy |= by_copy;
       seen.launchers |= launchers_;
-      if (clashed.any())
-        (by_copy ? seen.clashed_by_copy : seen.clashed_by_kernel) |= clashed.set(me.number());
+      (by_copy ? seen.clashed_by_copy : seen.clashed_by_kernel) |= clashed;
     });
   }
 }

@@ -45,6 +45,8 @@ class Globals : public std::enable_shared_from_this<Globals> {
   using Word = std::uint32_t;
   using Snapshot = std::map<CUdeviceptr, std::vector<Word>>;
   struct Global {
+    void claim(std::size_t word, bool changed, bool by_copy, Threads& clashed);
+
     std::string name;
     std::size_t bytes;
     std::vector<std::optional<Thread>> setters;     ///< Of each word that is inspected.
@@ -52,6 +54,10 @@ class Globals : public std::enable_shared_from_this<Globals> {
     bool observed = false;                          ///< Whether the journal has it.
   };
   struct Span {
+    [[nodiscard]] bool touches(CUdeviceptr word) const {
+      return word + sizeof(Word) > address && word < address + bytes;
+    }
+
     CUdeviceptr address = 0;
     std::size_t bytes = 0;
   };

@@ -162,13 +162,18 @@ inline constexpr std::string_view makes =
         ? "graph"
         : "";
 
+std::size_t bytes_made(auto /*id*/, auto... args) { return first_of<std::size_t>(args...); }
+
+std::size_t bytes_made(cu::MemAllocPitch_v2 /*id*/, std::size_t* pitch, std::size_t /*width*/,
+                       std::size_t height, unsigned /*element*/) {
+  return *pitch * height;
+}
+
 template <class Id>
   requires(!makes<Id>.empty())
 CUresult on(const Call<Id>& call, auto result, auto... rest) {
   const auto note = [&] {
-    std::size_t bytes = first_of<std::size_t>(rest...);
-    if constexpr (OneOf<Id, cu::MemAllocPitch_v2>)
-      bytes = *std::get<0>(std::tie(rest...)) * std::get<2>(std::tie(rest...));
+    const std::size_t bytes = bytes_made(Id{}, rest...);
     if (by_program(call)) note_made(makes<Id>, as_address(*result), bytes);
     if (bytes != 0) note_context_works();
   };
@@ -240,12 +245,11 @@ template <OneOf<cu::LibraryGetGlobal, cu::ModuleGetGlobal_v2, cu::LibraryGetMana
 CUresult on(const Call<Id>& call, CUdeviceptr* address, std::size_t* bytes, auto code, const char* name) {
   const auto note = [&] {
     if (!by_program(call) || address == nullptr) return;
-    unsigned managed = OneOf<Id, cu::LibraryGetManaged> ? 1 : 0;
-    if constexpr (OneOf<Id, cu::ModuleGetGlobal_v2>) {
-      direct<cu::PointerGetAttribute>(&managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, *address);
-      add_code(code, nullptr);
-    }
-    managed != 0 ? observe(Topic::managed, source_name(name)) : add_global(code, name);
+    if constexpr (OneOf<Id, cu::ModuleGetGlobal_v2>) add_code(code, nullptr);
+    unsigned managed = 0;
+    direct<cu::PointerGetAttribute>(&managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, *address);
+    managed != 0 || OneOf<Id, cu::LibraryGetManaged> ? observe(Topic::managed, source_name(name))
+                                                     : add_global(code, name);
   };
   return pass(call, note, address, bytes, code, name);
 }

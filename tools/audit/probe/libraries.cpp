@@ -37,13 +37,14 @@ void* find_in_library(std::string_view file, const char* name) {
 }  // namespace isoctx::audit
 
 // Handles are pointers and statuses are ints in all these libraries, so their headers are not needed.
-#define ISOCTX_STAND_IN(file, name, parameters, arguments, note)                                             \
-  extern "C" int name parameters {                                                                           \
-    static const auto real = reinterpret_cast<decltype(&name)>(isoctx::audit::find_in_library(file, #name)); \
-    const int status = real arguments;                                                                       \
-    if (status == 0 && !isoctx::hooks::object_at(__builtin_return_address(0)).is_vendor())                   \
-      isoctx::audit::note;                                                                                   \
-    return status;                                                                                           \
+#define ISOCTX_STAND_IN(file, name, parameters, arguments, note)                           \
+  extern "C" int name parameters {                                                         \
+    static const auto real =                                                               \
+        reinterpret_cast<decltype(&(name))>(isoctx::audit::find_in_library(file, #name));  \
+    const int status = real arguments;                                                     \
+    if (status == 0 && !isoctx::hooks::object_at(__builtin_return_address(0)).is_vendor()) \
+      isoctx::audit::note;                                                                 \
+    return status;                                                                         \
   }
 
 #define ISOCTX_WATCH_HANDLES(file, noun, create, destroy, set_stream)                           \
@@ -52,9 +53,7 @@ void* find_in_library(std::string_view file, const char* name) {
   ISOCTX_STAND_IN(file, set_stream, (void* handle, CUstream stream), (handle, stream),          \
                   note_handle_stream(noun, handle, stream))
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 ISOCTX_WATCH_HANDLES("libcublas.", "cuBLAS handle", cublasCreate_v2, cublasDestroy_v2, cublasSetStream_v2)
 ISOCTX_WATCH_HANDLES("libcusparse.", "cuSPARSE handle", cusparseCreate, cusparseDestroy, cusparseSetStream)
 ISOCTX_WATCH_HANDLES("libcusolver.", "cuSOLVER handle", cusolverDnCreate, cusolverDnDestroy,
                      cusolverDnSetStream)
-// NOLINTEND(bugprone-macro-parentheses)

@@ -1,4 +1,4 @@
-target_sources(isoctx-bench PRIVATE suite.cpp)
+isoctx_add_unit(isoctx-bench legacy suite.cpp)
 
 add_executable(isoctx-bench-legacy program.cu)
 add_dependencies(isoctx-bench isoctx-bench-legacy isoctx_command)

@@ -1,2 +1,2 @@
-target_sources(isoctx-bench PRIVATE device_rows.cpp host_rows.cpp suite.cpp)
+isoctx_add_unit(isoctx-bench lu device_rows.cpp host_rows.cpp suite.cpp)
 target_link_libraries(isoctx-bench PRIVATE CUDA::cusolver)

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ceil_div.cuh"
+#include "ceil_div.hpp"
 #include "column.cuh"
 #include "fft_kernels.hpp"
 #include "launch.cuh"

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <isoctx/detail/timeline.hpp>
 #include <isoctx/error.hpp>
 #include <isoctx/gridding.hpp>
 
@@ -64,6 +65,7 @@ class Fft {
   void pass(const Complex* from, Complex* to, std::array<std::size_t, 3> extents, bool inverse,
             CoilStep step) const {
     if (frames_ == 0) return;
+    const detail::TimelineRange range{"isoctx FFT"};
     const auto active = gpu_.activate();
     detail::transform({gpu_.stream().get(), gpu_.device()},
                       {.input = detail::native(from),

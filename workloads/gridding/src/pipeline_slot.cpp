@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <isoctx/detail/pointer_facts.hpp>
+#include <isoctx/detail/timeline.hpp>
 #include <isoctx/error.hpp>
 
 #include "arguments.hpp"
@@ -71,6 +72,7 @@ void PipelineSlot::start(const GriddingFrame& frame, const Image& image) {
   require_size(frame.samples.size(), sizes_.samples, "the array of samples");
   require_size(frame.weights.size(), sizes_.weights, "the array of weights");
 
+  const detail::TimelineRange range{"isoctx pipeline frame"};
   const auto active = gpu_.activate();
   if (all_pinned(rows) && all_pinned(columns) && all_pinned(values) && all_pinned(frame.samples) &&
       all_pinned(frame.weights)) {
@@ -123,6 +125,7 @@ FrameBuffers PipelineSlot::staging(std::size_t entries) {
 }
 
 void PipelineSlot::start_staged(const FrameBuffers& buffers, std::size_t entries, const Image& image) {
+  const detail::TimelineRange range{"isoctx pipeline frame"};
   const auto active = gpu_.activate();
   const HostCoo matrix{buffers.rows.first(entries), buffers.columns.first(entries),
                        buffers.values.first(entries)};

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "ceil_div.cuh"
+#include "ceil_div.hpp"
 #include "launch.cuh"
 #include "row_sums.cuh"
 

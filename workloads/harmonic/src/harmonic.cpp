@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <isoctx/detail/timeline.hpp>
 
 #include <isoctx/error.hpp>
 #include <isoctx/harmonic.hpp>
@@ -209,6 +210,7 @@ void HarmonicOperator::set_coefficients(Workspace& gpu, DeviceSpan<const Complex
 
 void HarmonicOperator::apply(Workspace& gpu, DeviceSpan<const double> x, DeviceSpan<Complex> y,
                              const HarmonicOptions& options) const {
+  const detail::TimelineRange range{"isoctx harmonic operator"};
   const auto active = gpu.activate();
   const HarmonicOptions wanted = state_->checked(gpu, x.size(), y.size(), options);
   detail::require_array(gpu, x, x.size(), "x");
@@ -219,6 +221,7 @@ void HarmonicOperator::apply(Workspace& gpu, DeviceSpan<const double> x, DeviceS
 
 void HarmonicOperator::apply(Workspace& gpu, std::span<const double> x, std::span<Complex> y,
                              const HarmonicOptions& options) const {
+  const detail::TimelineRange range{"isoctx harmonic operator on host vectors"};
   const auto active = gpu.activate();
   const HarmonicOptions wanted = state_->checked(gpu, x.size(), y.size(), options);
   auto device_x = gpu.allocate<double>(x.size());

@@ -1,6 +1,7 @@
 #include "dispatch.hpp"
 
 #include <algorithm>
+#include <isoctx/detail/timeline.hpp>
 
 namespace isoctx::detail::lu {
 namespace {
@@ -23,6 +24,7 @@ Queue queue_of(const Workspace& gpu) { return {gpu.stream().get(), gpu.device()}
 /// Calls `visit(group, its number)` for each group, with the context current and the list on the device.
 void for_each_group(Workspace& gpu, const Plan& plan, const Placement* list,
                     const std::invocable<const Group&, std::size_t> auto& visit) {
+  const TimelineRange range{"isoctx LU"};
   const Activation active = gpu.activate();
   const auto uploaded = list != nullptr || plan.list.empty() ? Buffer<Placement>{} : gpu.upload(plan.list);
   for (std::size_t i = 0; i < plan.groups.size(); ++i) {
@@ -125,5 +127,6 @@ void Dispatch<T>::substitute(Workspace& gpu, const Plan& plan, const Arrays<T>& 
   template struct Shelves<T>; \
   template struct Dispatch<T>;
 ISOCTX_FOR_EACH_LU_SCALAR(ISOCTX_INSTANTIATE)
+#undef ISOCTX_INSTANTIATE
 
 }  // namespace isoctx::detail::lu

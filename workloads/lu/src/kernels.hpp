@@ -9,6 +9,7 @@
 #include <isoctx/lu_status.hpp>
 #include <span>
 
+#include "ceil_div.hpp"
 #include "queue.hpp"
 
 #define ISOCTX_FOR_EACH_LU_SCALAR(X) X(float) X(double) X(std::complex<float>) X(std::complex<double>)
@@ -147,11 +148,6 @@ struct alignas(32) Piece {
 
 /// Copies many pieces in one launch. The list is in pinned memory too.
 void gather(const Queue& queue, std::span<const Piece> pieces);
-
-template <std::integral I>
-constexpr I ceil_div(I value, std::type_identity_t<I> divisor) {
-  return (value + divisor - 1) / divisor;
-}
 
 template <std::integral I>
 constexpr I round_up(I value, std::type_identity_t<I> granule) {

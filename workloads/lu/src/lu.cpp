@@ -131,5 +131,6 @@ LuDecomposition<T> LuFactors<T>::download(Workspace& gpu, std::size_t system) co
   template struct detail::lu::Solver<T>; \
   template class LuFactors<T>;
 ISOCTX_FOR_EACH_LU_SCALAR(ISOCTX_INSTANTIATE)
+#undef ISOCTX_INSTANTIATE
 
 }  // namespace isoctx

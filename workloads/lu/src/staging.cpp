@@ -11,6 +11,18 @@
 #include "pinned_arena.hpp"
 
 namespace isoctx::detail::lu {
+
+/// Memory for one batch at a time, which only grows. Allocating for each would double a small batch's calls.
+struct Scratch {
+  void reserve(const Workspace& gpu, std::size_t device_bytes, std::size_t pinned_bytes) {
+    if (device.size() < device_bytes) device = gpu.allocate<std::byte>(std::bit_ceil(device_bytes));
+    if (pinned.size() < pinned_bytes) pinned = gpu.allocate_pinned<std::byte>(std::bit_ceil(pinned_bytes));
+  }
+
+  Buffer<std::byte> device;
+  PinnedBuffer<std::byte> pinned;
+};
+
 namespace {
 
 /// Results up to this size are written to the host by the solving kernel; more, by a copy after it.
@@ -35,17 +47,6 @@ void copy_lines(const Lines& lines, const T* from, std::size_t from_pitch, T* to
   for (std::size_t i = 0; i < lines.count; ++i)
     std::copy_n(from + i * from_pitch, lines.length, to + i * to_pitch);
 }
-
-/// Memory for one batch at a time, which only grows. Allocating for each would double a small batch's calls.
-struct Scratch {
-  void reserve(const Workspace& gpu, std::size_t device_bytes, std::size_t pinned_bytes) {
-    if (device.size() < device_bytes) device = gpu.allocate<std::byte>(std::bit_ceil(device_bytes));
-    if (pinned.size() < pinned_bytes) pinned = gpu.allocate_pinned<std::byte>(std::bit_ceil(pinned_bytes));
-  }
-
-  Buffer<std::byte> device;
-  PinnedBuffer<std::byte> pinned;
-};
 
 /// Where the systems of a batch go. The device has every A, every B, and the results: every X and status.
 /// Pinned memory has the results too, and then the pieces that bring A and B over.
@@ -229,5 +230,6 @@ LuShape infer_shape(std::size_t a_size, std::size_t b_size) {
 
 #define ISOCTX_INSTANTIATE(T) template class Staging<T>;
 ISOCTX_FOR_EACH_LU_SCALAR(ISOCTX_INSTANTIATE)
+#undef ISOCTX_INSTANTIATE
 
 }  // namespace isoctx::detail::lu

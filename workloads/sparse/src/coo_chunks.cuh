@@ -3,7 +3,7 @@
 // What the products with unsorted entries share. A block owns a chunk of consecutive entries of one frame,
 // and adds to the output with atomics.
 
-#include "ceil_div.cuh"
+#include "ceil_div.hpp"
 #include "product.cuh"
 
 namespace isoctx::detail {

@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-#include "ceil_div.cuh"
+#include "ceil_div.hpp"
 #include "coo_chunks.cuh"
 #include "launch.cuh"
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <isoctx/detail/timeline.hpp>
 #include <isoctx/error.hpp>
 
 #include "arguments.hpp"
@@ -33,6 +34,7 @@ void multiply(Workspace& gpu, const HostCoo& matrices, const Product& product) {
 }
 
 void multiply(Workspace& gpu, const DeviceCoo& matrices, const Product& product) {
+  const detail::TimelineRange range{"isoctx COO product"};
   const auto active = gpu.activate();
   CheckedCoo coo{gpu, product.shape, matrices};
   const DenseOperands dense = checked_operands(gpu, product, coo.frames());
@@ -43,6 +45,7 @@ void multiply(Workspace& gpu, const DeviceCoo& matrices, const Product& product)
 }
 
 void multiply(Workspace& gpu, const StoredMatrices& matrices, const Product& product) {
+  const detail::TimelineRange range{"isoctx stored product"};
   const auto active = gpu.activate();
   const auto& [offsets, indices, values] = product.adjoint ? matrices.by_column() : matrices.by_row();
   if (offsets.empty()) throw InvalidArgument{"the stored matrices have been moved from"};

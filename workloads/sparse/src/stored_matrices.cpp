@@ -1,3 +1,4 @@
+#include <isoctx/detail/timeline.hpp>
 #include <isoctx/sparse.hpp>
 
 #include "arguments.hpp"
@@ -32,6 +33,7 @@ StoredMatrices::Compressed compressed(Workspace& gpu, const detail::CheckedCoo& 
 }  // namespace
 
 StoredMatrices::StoredMatrices(Workspace& gpu, MatrixShape shape, const DeviceCoo& entries) : shape_{shape} {
+  const detail::TimelineRange range{"isoctx store matrices"};
   const auto active = gpu.activate();
   DeviceCoo checked_here = entries;  // Products trust the stored indices, so the check cannot be put off.
   checked_here.check = nullptr;

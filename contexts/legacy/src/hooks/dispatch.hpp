@@ -94,7 +94,7 @@ concept TakesNoTurn = OneOf<Id, cu::StreamDestroy_v2, cu::StreamQuery, cu::Strea
 template <class Id, class... Args>
 CUresult host(const Hosted<Id>& call, Args... args) {
   if constexpr (!Releases<Id>) (require_live(args), ...);
-  std::optional<Turn> turn;
+  std::optional<Turn> turn;  // NOLINT(misc-const-correctness): calls without a stream take none.
   [[maybe_unused]] const auto in_domain = [&]<class T>(T argument) {
     if constexpr (!std::same_as<T, CUstream> || std::same_as<Id, cu::StreamDestroy_v2>) {
       return argument;

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
+#include <new>
+
 namespace isoctx::detail {
 
 /// The one T, made on first use and never destroyed: detached threads and static destructors outlive main.
@@ -7,6 +11,19 @@ template <class T>
 [[nodiscard]] T& immortal() {
   static T* const instance = new T;
   return *instance;
+}
+
+/// Gives up an object whose destructor would touch a context that has died. It stays reachable, so that a
+/// leak checker in the host reports only what is lost by mistake.
+template <class T>
+void abandon(std::unique_ptr<T>& object) noexcept {
+  struct Node {
+    T* object;
+    Node* next;
+  };
+  static std::atomic<Node*> newest = nullptr;
+  if (!object) return;
+  if (auto* node = new (std::nothrow) Node{object.release(), nullptr}) node->next = newest.exchange(node);
 }
 
 }  // namespace isoctx::detail
