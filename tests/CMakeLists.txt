@@ -2,8 +2,9 @@ find_package(GTest REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(rapidcheck REQUIRED)
 
-# Tests spend their time in the libraries, and optimising GoogleTest's matchers triples their build.
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O0>)
+# Tests spend their time in the libraries, and fully optimising GoogleTest's matchers triples their build.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Og> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Og>)
+set(CMAKE_CUDA_RUNTIME_LIBRARY Shared) # A bundle has no room for a copy in each program.
 
 set(test_kernels ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/test_kernels.ptx)
 add_custom_command(OUTPUT ${test_kernels}

@@ -80,7 +80,8 @@ std::shared_ptr<Domain> detail::make_domain(const ContextOptions& options) {
   if (share == Share::nothing) return std::make_shared<Domain>(native, nullptr, name, settings);
 
   const NativeScope current{native->get()};
-  auto partition = share == Share::compartment ? nullptr : Partition::reserve(gpu, settings.multiprocessors);
+  auto partition =
+      share == Share::compartment ? nullptr : native->partitions().reserve(settings.multiprocessors);
   auto compartment = std::make_unique<Compartment>(native->neighbourhood(), std::move(partition));
   return std::make_shared<Domain>(native, std::move(compartment), name, settings);
 }

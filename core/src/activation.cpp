@@ -59,9 +59,9 @@ NativeScope::~NativeScope() {
 }
 
 DomainScope::DomainScope(Domain& domain)
-    : native_{domain.get()}, previous_{std::exchange(current_domain, &domain)} {}
+    : native_{domain.get()}, current_{current_domain}, previous_{std::exchange(current_, &domain)} {}
 
-DomainScope::~DomainScope() { current_domain = previous_; }
+DomainScope::~DomainScope() { current_ = previous_; }
 
 RelaxedCapture::RelaxedCapture() { driver().ThreadExchangeStreamCaptureMode(&mode_); }
 

@@ -6,6 +6,7 @@
 #include <isoctx/detail/immortal.hpp>
 #include <isoctx/detail/native_context.hpp>
 #include <isoctx/detail/neighbourhood.hpp>
+#include <isoctx/detail/partition.hpp>
 #include <limits>
 #include <map>
 #include <mutex>
@@ -110,6 +111,7 @@ NativeContext::NativeContext(Handle handle, const Device& device)
       pinned_{std::make_unique<PinnedCache>()},
       handles_{std::make_unique<HandlePool>()},
       neighbourhood_{std::make_unique<Neighbourhood>(device.memory_bytes / 32)},
+      partitions_{std::make_unique<Partitions>(device)},
       memory_{make_pool(device)} {}
 
 NativeContext::~NativeContext() {
@@ -120,10 +122,12 @@ NativeContext::~NativeContext() {
     neighbourhood_.reset();
     handles_.reset();
     pinned_.reset();
+    partitions_.reset();
   });
   abandon(neighbourhood_);
   abandon(handles_);
   abandon(pinned_);
+  abandon(partitions_);
   clean_up("destroy a memory pool", [this] { driver().MemPoolDestroy(memory_); });
 }
 

@@ -4,86 +4,64 @@
 #include <isoctx/activation.hpp>
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/driver.hpp>
-#include <isoctx/detail/immortal.hpp>
 #include <isoctx/detail/partition.hpp>
 #include <isoctx/log.hpp>
 #include <limits>
-#include <map>
 #include <utility>
 
 namespace isoctx::detail {
-namespace {
 
-/// One of the smallest sets into which the driver splits a device, and who has it.
-struct Group {
-  CUdevResource resource;
-  std::weak_ptr<Partition> holder{};
-};
-
-struct Ledger {
-  std::vector<Group> groups;
-  bool warned = false;
-};
-
-struct Ledgers {
-  std::mutex mutex;
-  std::map<int, Ledger> by_device;
-};
-
-/// Only groups from one split can be combined, so each device is split once.
-std::vector<Group> split(const Device& device) {
+/// Only groups from one split can be combined, so the device is split once.
+void Partitions::split() {
   CUdevResource whole{};
-  driver().DeviceGetDevResource(device.handle, &whole, CU_DEV_RESOURCE_TYPE_SM);
-  std::vector<CUdevResource> parts(device.multiprocessors);
+  driver().DeviceGetDevResource(device_.handle, &whole, CU_DEV_RESOURCE_TYPE_SM);
+  std::vector<CUdevResource> parts(device_.multiprocessors);
   auto count = static_cast<unsigned>(parts.size());
   driver().DevSmResourceSplitByCount(parts.data(), &count, &whole, nullptr, 0, 1);
-  std::vector<Group> groups(count);
-  for (unsigned i = 0; i < count; ++i) groups[i].resource = parts[i];
-  return groups;
+  for (unsigned i = 0; i < count; ++i) groups_.push_back({parts[i]});
 }
 
-/// The next partition to double up in, or null if all have just ended.
-std::shared_ptr<Partition> least_used(const std::vector<Group>& groups) {
+std::shared_ptr<Partition> Partitions::lend(const std::vector<std::size_t>& groups) {
+  std::vector<CUdevResource> resources(groups.size());
+  std::ranges::transform(groups, resources.begin(), [this](std::size_t i) { return groups_[i].resource; });
+  Partition& partition = by_groups_.try_emplace(groups, device_, std::move(resources)).first->second;
+  std::shared_ptr<Partition> loan{&partition, [](Partition* /*kept*/) {}};
+  for (const std::size_t i : groups) groups_[i].loan = loan;
+  return loan;
+}
+
+/// Null if all loans have just ended.
+std::shared_ptr<Partition> Partitions::least_used() const {
   const auto users = [](const Group& group) {
-    return group.holder.expired() ? std::numeric_limits<long>::max() : group.holder.use_count();
+    return group.loan.expired() ? std::numeric_limits<long>::max() : group.loan.use_count();
   };
-  return std::ranges::min_element(groups, {}, users)->holder.lock();
+  return std::ranges::min_element(groups_, {}, users)->loan.lock();
 }
 
-}  // namespace
-
-std::shared_ptr<Partition> Partition::reserve(const Device& device, unsigned multiprocessors) {
-  auto& [mutex, ledgers] = immortal<Ledgers>();
-  const std::scoped_lock lock{mutex};
-  auto& [groups, warned] = ledgers[device.ordinal];
-  if (groups.empty()) groups = split(device);
-  const unsigned granule = groups.at(0).resource.sm.smCount;
-  if (multiprocessors == 0 || multiprocessors > groups.size() * granule) {
+std::shared_ptr<Partition> Partitions::reserve(unsigned multiprocessors) {
+  const std::scoped_lock lock{mutex_};
+  if (groups_.empty()) split();
+  const unsigned granule = groups_.at(0).resource.sm.smCount;
+  if (multiprocessors == 0 || multiprocessors > groups_.size() * granule) {
     throw InvalidArgument{fmt::format("a partition of device {} can have 1 to {} multiprocessors, not {}",
-                                      device.ordinal, groups.size() * granule, multiprocessors)};
+                                      device_.ordinal, groups_.size() * granule, multiprocessors)};
   }
 
   const std::size_t wanted = (multiprocessors + granule - 1) / granule;
   for (;;) {
-    std::vector<Group*> free;
-    for (Group& group : groups) {
-      if (group.holder.expired() && free.size() < wanted) free.push_back(&group);
+    std::vector<std::size_t> free;
+    for (std::size_t i = 0; i < groups_.size() && free.size() < wanted; ++i) {
+      if (groups_[i].loan.expired()) free.push_back(i);
     }
-    if (free.size() == wanted) {
-      std::vector<CUdevResource> resources(wanted);
-      std::ranges::transform(free, resources.begin(), &Group::resource);
-      auto partition = std::make_shared<Partition>(device, std::move(resources));
-      for (Group* group : free) group->holder = partition;
-      return partition;
-    }
-    if (auto partition = least_used(groups)) {
-      if (!std::exchange(warned, true)) {
+    if (free.size() == wanted) return lend(free);
+    if (auto loan = least_used()) {
+      if (!std::exchange(warned_, true)) {
         log(LogLevel::warn,
             fmt::format("device {} has no {} multiprocessors left to reserve; later threads share "
                         "the partitions of earlier ones",
-                        device.ordinal, wanted * granule));
+                        device_.ordinal, wanted * granule));
       }
-      return partition;
+      return loan;
     }
   }
 }

@@ -129,6 +129,14 @@ TEST(SimulatedPartitions, AreSharedOnceTheMultiprocessorsRunOutAndComeBackAfterw
   EXPECT_THAT([&] { make(33); }, throws<InvalidArgument>("1 to 32 multiprocessors"));
 }
 
+TEST(SimulatedPartitions, AreMadeOnceHoweverManyContextsComeAndGo) {
+  const ContextOptions options{.model = Model::partitioned, .settings = {.launches = Launches::isoctx_only}};
+  const std::size_t before = simulated::calls("cuGreenCtxCreate");
+  const Context lasting{options};
+  for (int i = 0; i < 10; ++i) std::ignore = Context{options};
+  EXPECT_EQ(simulated::calls("cuGreenCtxCreate") - before, 2);
+}
+
 TEST(SimulatedErrors, NameTheCure) {
   simulated::fail("cuDevicePrimaryCtxRetain", 1, CUDA_ERROR_DEVICE_UNAVAILABLE);
   EXPECT_THAT([] { Context{}; }, throws<CudaError>("cuDevicePrimaryCtxRetain", "compute mode"));

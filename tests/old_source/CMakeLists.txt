@@ -1,4 +1,5 @@
 enable_language(C)
+set(CMAKE_CUDA_RUNTIME_LIBRARY Static) # As nvcc links by default.
 
 add_executable(old_program program/main.c program/properties.cpp program/runtime.cu program/sparse.cu)
 target_link_libraries(old_program PRIVATE isoctx::old_source CUDA::cublas CUDA::cusparse CUDA::cuda_driver)

@@ -1,6 +1,6 @@
 isoctx_tool_library(isoctx_harness runner.cpp timing.cpp)
 target_link_libraries(isoctx_harness
-  PUBLIC isoctx_matrix_market isoctx_results isoctx_system CUDA::cudart_static
+  PUBLIC isoctx_matrix_market isoctx_results isoctx_system CUDA::cudart
   PRIVATE CUDA::cublas)
 
 add_executable(isoctx-bench)

@@ -52,9 +52,9 @@ class Context {
 /// the scope that calls cudaSetDevice or pushes without popping. Must end on the thread that made it.
 class [[nodiscard]] ContextGuard {
  public:
-  explicit ContextGuard(const Context& context)
-      : kept_{context.domain().get() != Domain::current() ? context.domain() : nullptr},
-        scope_{*context.domain()} {}
+  explicit ContextGuard(const Context& context) : scope_{*context.domain()} {
+    if (scope_.outer() != context.domain().get()) kept_ = context.domain();
+  }
 
  private:
   std::shared_ptr<Domain> kept_;  // Null where an outer scope keeps it already.

@@ -161,7 +161,8 @@ Tenant* current_tenant() {
       detail::forked()) {
     return nullptr;
   }
-  CUcontext context = current_context();
+  CUcontext context = nullptr;
+  driver().CtxGetCurrent.unchecked(&context);  // It fails once the driver has shut down.
   if (guarded != nullptr && guarded->get() == context) {
     return guarded->compartment() != nullptr || guarded->native().created() ? &Tenant::of(*guarded) : nullptr;
   }
@@ -181,6 +182,8 @@ CUcontext own_context(CUcontext context) {
   if (device && guarded != nullptr && guarded->device().ordinal == *device) return guarded->get();
   return device && residence != nullptr ? residence->domain_on(*device).get() : context;
 }
+
+bool Unhooked::active() noexcept { return unhooked_depth > 0; }
 
 Unhooked::Unhooked() noexcept { ++unhooked_depth; }
 

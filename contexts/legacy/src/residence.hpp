@@ -63,6 +63,8 @@ class [[nodiscard]] Unhooked {
   ~Unhooked();
   Unhooked(const Unhooked&) = delete;
   Unhooked& operator=(const Unhooked&) = delete;
+
+  [[nodiscard]] static bool active() noexcept;
 };
 
 /// Call this after a runtime has started. Once `exit` begins, and before that runtime shuts down, threads

@@ -30,8 +30,12 @@ class [[nodiscard]] DomainScope {
   DomainScope(const DomainScope&) = delete;
   DomainScope& operator=(const DomainScope&) = delete;
 
+  /// The domain that was current before, or null.
+  [[nodiscard]] const Domain* outer() const noexcept { return previous_; }
+
  private:
   NativeScope native_;
+  Domain*& current_;  // Finding a thread-local variable of a shared library takes a call.
   Domain* previous_;
 };
 

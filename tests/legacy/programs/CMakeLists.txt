@@ -1,5 +1,6 @@
 # Each is built as its authors would, without isoctx's options.
 set_property(DIRECTORY PROPERTY COMPILE_OPTIONS "")
+set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/legacy)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/legacy)
 

@@ -15,11 +15,12 @@ inline bool is_allocated(const void* memory) {
          attributes.type != cudaMemoryTypeUnregistered;
 }
 
-DUET(device_flags_take_effect) {
+SOLO(device_flags_take_effect) {
   unsigned flags = 0;
-  cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync | cudaDeviceMapHost);
+  const cudaError_t set = cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync | cudaDeviceMapHost);
+  cudaFree(nullptr);
   cudaGetDeviceFlags(&flags);
-  return (flags & cudaDeviceScheduleMask) == cudaDeviceScheduleBlockingSync;
+  return set == cudaSuccess && (flags & cudaDeviceScheduleMask) == cudaDeviceScheduleBlockingSync;
 }
 
 DUET(a_second_free_is_refused) {

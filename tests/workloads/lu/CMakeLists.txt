@@ -2,4 +2,4 @@ find_package(rapidcheck REQUIRED)
 
 isoctx_test(lu_test
   SOURCES batch_solver_test.cpp lu_batch_test.cpp lu_neighbour_test.cpp lu_property_test.cpp lu_test.cpp
-  LIBRARIES isoctx_problems rapidcheck CUDA::cudart_static)
+  LIBRARIES isoctx_problems rapidcheck CUDA::cudart)

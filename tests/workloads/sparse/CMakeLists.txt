@@ -9,4 +9,4 @@ isoctx_test(sparse_test
     ../gridding/gridding_test.cpp
     ../gridding/pipeline_test.cpp
     ../harmonic/harmonic_test.cpp
-  LIBRARIES isoctx_problems rapidcheck CUDA::cudart_static)
+  LIBRARIES isoctx_problems rapidcheck CUDA::cudart)

@@ -11,8 +11,8 @@
 namespace isoctx::detail {
 
 /// Calls `body(i)` for i in 0 .. Count - 1, each a constant expression.
-template <int Count>
-__device__ __forceinline__ void unrolled(const auto& body) {
+template <int Count, class Body>
+__device__ __forceinline__ void unrolled(const Body& body) {
   [&]<int... I>(std::integer_sequence<int, I...>) {
     (body(std::integral_constant<int, I>{}), ...);
   }(std::make_integer_sequence<int, Count>{});

@@ -63,8 +63,8 @@ struct Choice {
 };
 
 /// Calls `visit(choice)` for each in turn, until that returns false.
-template <class T>
-void each_choice(const auto& visit) {
+template <class T, class Visit>
+void each_choice(const Visit& visit) {
   [&]<std::size_t... Index>(std::index_sequence<Index...>) {
     (visit(Choice<T, Index>{}) && ...);
   }(std::make_index_sequence<tilings<T>().size()>{});

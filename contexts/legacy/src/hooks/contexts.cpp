@@ -1,7 +1,6 @@
 // Calls on a whole context. Where the program names a primary context, it gets the thread's own.
 
 #include "hooks/dispatch.hpp"
-#include "primaries.hpp"
 
 namespace isoctx::hooks {
 inline namespace handlers {
@@ -34,13 +33,6 @@ CUresult on(const Call<Id>& call, CUdevice device) {
     return call(device);
   }
   return CUDA_SUCCESS;
-}
-
-template <OneOf<cu::DevicePrimaryCtxSetFlags, cu::DevicePrimaryCtxSetFlags_v2> Id>
-CUresult on(const Hosted<Id>& call, CUdevice device, unsigned flags) {
-  const CUresult status = call(device, flags);
-  follow_primary_flags(call.domain());
-  return status;
 }
 
 /// Neighbours have one set of limits, so each keeps the highest that any has asked for.

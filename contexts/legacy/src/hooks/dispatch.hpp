@@ -1,6 +1,6 @@
 #pragma once
 
-// The way of every intercepted call. In a domain it is checked for resources of ended threads, its default
+// The way of every intercepted call. It is checked for resources of ended threads. In a domain its default
 // stream becomes the domain's, and it takes its turn there. It then reaches `on(Hosted<Id>, arguments...)`.
 // A row whose `on` takes a plain Call<Id> is reached outside domains too.
 
@@ -93,7 +93,6 @@ concept TakesNoTurn = OneOf<Id, cu::StreamDestroy_v2, cu::StreamQuery, cu::Strea
 
 template <class Id, class... Args>
 CUresult host(const Hosted<Id>& call, Args... args) {
-  if constexpr (!Releases<Id>) (require_live(args), ...);
   std::optional<Turn> turn;  // NOLINT(misc-const-correctness): calls without a stream take none.
   [[maybe_unused]] const auto in_domain = [&]<class T>(T argument) {
     if constexpr (!std::same_as<T, CUstream> || std::same_as<Id, cu::StreamDestroy_v2>) {
@@ -119,6 +118,8 @@ CUresult status_of(const std::invocable auto& work) {
 
 template <class Id, class... Args>
 CUresult enter(const Call<Id>& call, Args... args) {
+  if (!Releases<Id> && !Unhooked::active())
+    status_of([&] { return (require_live(args), ..., CUDA_SUCCESS); });
   Tenant* tenant = current_tenant();
   if (tenant == nullptr) {
     if constexpr (requires { on(call, args...); }) return status_of([&] { return on(call, args...); });

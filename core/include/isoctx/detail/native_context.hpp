@@ -11,6 +11,7 @@ namespace isoctx::detail {
 
 class HandlePool;
 class Neighbourhood;
+class Partitions;
 class PinnedCache;
 
 /// A CUcontext, with what its domains share: the memory pool, pinned pages and library handles. There is
@@ -44,6 +45,7 @@ class NativeContext {
   [[nodiscard]] PinnedCache& pinned() const noexcept { return *pinned_; }
   [[nodiscard]] HandlePool& handles() const noexcept { return *handles_; }
   [[nodiscard]] Neighbourhood& neighbourhood() const noexcept { return *neighbourhood_; }
+  [[nodiscard]] Partitions& partitions() const noexcept { return *partitions_; }
 
  private:
   using Handle = std::unique_ptr<CUctx_st, std::function<void(CUcontext)>>;
@@ -58,6 +60,7 @@ class NativeContext {
   std::unique_ptr<PinnedCache> pinned_;
   std::unique_ptr<HandlePool> handles_;
   std::unique_ptr<Neighbourhood> neighbourhood_;
+  std::unique_ptr<Partitions> partitions_;
   CUmemoryPool memory_;
 };
 
