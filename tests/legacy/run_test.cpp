@@ -130,10 +130,6 @@ TEST_P(RunUnder, AProgramKeepsItsOwnContexts) {
   EXPECT_THAT(run("./static_runtime a_program_keeps_its_own_context"), is_right());
 }
 
-TEST_P(RunUnder, DeviceFlagsTakeEffect) {
-  EXPECT_THAT(run("./static_runtime device_flags_take_effect"), is_right());
-}
-
 TEST_P(RunUnder, ExitIsQuietWhileThreadsEnd) {
   EXPECT_THAT(run("./static_runtime exit_while_threads_end"), is_right());
 }

@@ -10,9 +10,10 @@
 
 namespace isoctx::bench {
 
-/// For a row's note: how long `measure` takes under each other model, as a multiple of its time under `shared`.
-[[nodiscard]] inline std::string time_under_other_models(const Measurement& shared,
-                                                         const std::function<Measurement(Workspace&)>& measure) {
+/// For a row's note: how long `measure` takes under each other model, as a multiple of its time under
+/// `shared`.
+[[nodiscard]] inline std::string time_under_other_models(
+    const Measurement& shared, const std::function<Measurement(Workspace&)>& measure) {
   std::string text = "time relative to shared:";
   for (const Model model : all_models) {
     if (model == Model::shared) continue;

@@ -16,11 +16,7 @@ namespace isoctx::tools {
 
 [[nodiscard]] inline std::vector<Command> subcommands() {
   return {
-      info_command(),
-      compare_command(),
-      run_program_command(),
-      audit_command(),
-      report_command(),
+      info_command(), compare_command(), run_program_command(), audit_command(), report_command(),
   };
 }
 

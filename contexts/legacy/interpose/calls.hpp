@@ -11,6 +11,7 @@
 // Each toolkit's headers lack some of the signatures that the other's runtime asks for.
 using PFN_cuCtxSynchronize_v13000 = CUresult (*)(CUcontext);
 using PFN_cuDevicePrimaryCtxReset_v7000 = CUresult (*)(CUdevice);
+using PFN_cuDevicePrimaryCtxSetFlags_v7000 = PFN_cuDevicePrimaryCtxSetFlags_v11000;
 using PFN_cuEventElapsedTime_v12080 = PFN_cuEventElapsedTime_v2000;
 using PFN_cuStreamBeginCapture_v10000 = CUresult (*)(CUstream);
 using PFN_cuGraphInstantiate_v10000 = CUresult (*)(CUgraphExec*, CUgraph, CUgraphNode*, char*, size_t);
@@ -20,16 +21,19 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   X(GetProcAddress, , 11030, ) \
   X(GetProcAddress, _v2, 12000, )
 
-#define ISOCTX_CONTEXT_CALLS(X)          \
-  X(CtxDisablePeerAccess, , 4000, )      \
-  X(CtxEnablePeerAccess, , 4000, )       \
-  X(CtxPushCurrent, _v2, 4000, )         \
-  X(CtxSetCurrent, , 4000, )             \
-  X(CtxSetLimit, , 3010, )               \
-  X(CtxSynchronize, , 2000, )            \
-  X(CtxSynchronize, _v2, 13000, )        \
-  X(DevicePrimaryCtxReset, , 7000, )     \
-  X(DevicePrimaryCtxReset, _v2, 11000, ) \
+#define ISOCTX_CONTEXT_CALLS(X)             \
+  X(CtxDisablePeerAccess, , 4000, )         \
+  X(CtxEnablePeerAccess, , 4000, )          \
+  X(CtxGetCurrent, , 4000, )                \
+  X(CtxPushCurrent, _v2, 4000, )            \
+  X(CtxSetCurrent, , 4000, )                \
+  X(CtxSetLimit, , 3010, )                  \
+  X(CtxSynchronize, , 2000, )               \
+  X(CtxSynchronize, _v2, 13000, )           \
+  X(DevicePrimaryCtxReset, , 7000, )        \
+  X(DevicePrimaryCtxReset, _v2, 11000, )    \
+  X(DevicePrimaryCtxSetFlags, , 7000, )     \
+  X(DevicePrimaryCtxSetFlags, _v2, 11000, ) \
   X(GetExportTable, , 3000, )
 
 #define ISOCTX_CONTEXT_LIFE_CALLS(X) \
@@ -235,7 +239,6 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
 
 // Calls that hooks make, but do not intercept.
 #define ISOCTX_HELPER_CALLS(X)        \
-  X(CtxGetCurrent, , 4000, )          \
   X(CtxGetLimit, , 3010, )            \
   X(CtxRecordEvent, , 12050, )        \
   X(CtxSetFlags, , 12010, )           \

@@ -180,7 +180,10 @@ CUcontext own_context(CUcontext context) {
   }
   const auto device = device_of_primary(context);
   if (device && guarded != nullptr && guarded->device().ordinal == *device) return guarded->get();
-  return device && residence != nullptr ? residence->domain_on(*device).get() : context;
+  if (!device || residence == nullptr) return context;
+  Domain& own = residence->domain_on(*device);
+  if (own.get() != context) Tenant::of(own).stands_for = context;
+  return own.get();
 }
 
 bool Unhooked::active() noexcept { return unhooked_depth > 0; }
@@ -188,8 +191,6 @@ bool Unhooked::active() noexcept { return unhooked_depth > 0; }
 Unhooked::Unhooked() noexcept { ++unhooked_depth; }
 
 Unhooked::~Unhooked() { --unhooked_depth; }
-
-bool exit_has_begun() { return detail::immortal<Shutdown>().begun; }
 
 void watch_for_exit() {
   std::atexit([] {

@@ -70,6 +70,5 @@ class [[nodiscard]] Unhooked {
 /// Call this after a runtime has started. Once `exit` begins, and before that runtime shuts down, threads
 /// that end leave their domains alone.
 void watch_for_exit();
-[[nodiscard]] bool exit_has_begun();
 
 }  // namespace isoctx::hooks

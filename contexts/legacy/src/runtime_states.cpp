@@ -1,11 +1,8 @@
 #include "runtime_states.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <isoctx/detail/driver.hpp>
 #include <isoctx/detail/immortal.hpp>
 #include <set>
 #include <utility>
@@ -31,7 +28,6 @@ struct StoreTable {
 constexpr std::array<unsigned char, sizeof(CUuuid)> store_id{0xc6, 0x93, 0x33, 0x6e, 0x11, 0x21, 0xdf, 0x11,
                                                              0xa8, 0xc3, 0x68, 0xf3, 0x55, 0xd8, 0x95, 0x93};
 const StoreTable* drivers_store = nullptr;
-thread_local int closing_depth = 0;
 
 struct AllStates {
   std::mutex mutex;
@@ -40,8 +36,9 @@ struct AllStates {
 
 RuntimeStates* states_of(CUcontext context) {
   Tenant* tenant = current_tenant();
-  if (tenant == nullptr || tenant->domain().compartment() == nullptr) return nullptr;
-  return context == nullptr || context == tenant->domain().get() ? &tenant->runtime_states() : nullptr;
+  if (tenant == nullptr || !tenant->is_named_by(context)) return nullptr;
+  const bool looks_primary = tenant->domain().compartment() != nullptr || tenant->stands_for != nullptr;
+  return looks_primary ? &tenant->runtime_states() : nullptr;
 }
 
 CUresult put_state(CUcontext context, void* runtime, void* state,
@@ -53,16 +50,10 @@ CUresult put_state(CUcontext context, void* runtime, void* state,
   return CUDA_SUCCESS;
 }
 
-/// A runtime drops a state when it shuts down. It also does so for cudaDeviceReset in a created context,
-/// which is all the sign of that reset that there is.
+/// A runtime drops the states that it has put with us only as it shuts down.
 CUresult remove_state(CUcontext context, void* runtime) noexcept {
   const CUresult status = drivers_store->remove(context, runtime);
-  const Tenant* tenant = current_tenant();
-  if (closing_depth > 0 || exit_has_begun()) {
-    RuntimeStates::remove_everywhere(runtime);
-  } else if (tenant != nullptr && Domain::current() == nullptr && tenant->domain().get() == context) {
-    stop_on_error([&] { Residence::of_this_thread()->reset(tenant->domain().device().ordinal); });
-  }
+  if (status != CUDA_SUCCESS) RuntimeStates::remove_everywhere(runtime);
   return status;
 }
 
@@ -144,14 +135,6 @@ const void* substitute_export_table(const CUuuid& id, const void* table, const v
     return StoreTable{put_state, remove_state, get_state, drivers_store->rest};
   }();
   return &ours;
-}
-
-extern "C" int dlclose(void* handle) noexcept {
-  static const auto next = reinterpret_cast<int (*)(void*)>(detail::system_dlsym()(RTLD_NEXT, "dlclose"));
-  ++closing_depth;
-  const int status = next(handle);
-  --closing_depth;
-  return status;
 }
 
 }  // namespace isoctx::hooks

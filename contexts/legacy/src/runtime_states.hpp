@@ -7,11 +7,12 @@
 
 namespace isoctx::hooks {
 
-/// What each copy of the CUDA runtime in the process keeps for one compartment. Thread-safe.
+/// What each copy of the CUDA runtime in the process keeps for one domain. Thread-safe.
 ///
 /// A runtime caches the addresses of functions and globals for each context, in a store that the driver lends
-/// it through cuGetExportTable. With a store of its own, a compartment looks like another context to it.
-/// NVIDIA does not document that table; the tests of the hooks check it with both supported runtimes.
+/// it through cuGetExportTable. With a store of its own, a domain that passes for the primary context still
+/// looks like another context to it. NVIDIA does not document that table; the tests of the hooks check it
+/// with both supported runtimes.
 class RuntimeStates {
  public:
   using Finaliser = void (*)(CUcontext context, void* runtime, void* state);
@@ -26,7 +27,7 @@ class RuntimeStates {
   /// Tells each runtime that its context has ended.
   void finalise(CUcontext context);
 
-  /// Drops the states of a runtime that is shutting down, in every compartment.
+  /// Drops the states of a runtime that is shutting down, in every domain.
   static void remove_everywhere(const void* runtime);
 
  private:

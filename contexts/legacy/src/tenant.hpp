@@ -32,7 +32,13 @@ class Tenant final : public detail::Attachment {
   /// What cudaDeviceReset does to a context, for a compartment and nobody else in its CUcontext.
   void reset();
 
-  int virtual_gpu = 0;  ///< Set before any other thread sees the domain.
+  /// Whether the program means this domain by `context`, where null is the current one.
+  [[nodiscard]] bool is_named_by(CUcontext context) const noexcept {
+    return context == nullptr || context == domain_.get() || context == stands_for;
+  }
+
+  CUcontext stands_for = nullptr;  ///< The primary context, if this is a thread's created one in its place.
+  int virtual_gpu = 0;             ///< Set before any other thread sees the domain.
 
  private:
   Domain& domain_;

@@ -69,6 +69,7 @@ DUET(globals_by_captured_graph) {
 
 DUET(globals_by_built_graph) {
   cudaKernelNodeParams read_back{};
+  int copied = 0;
   const bool right = counts_alone(me, meet, [&] {
     cudaGraph_t graph = nullptr;
     cudaGraphNode_t node = nullptr;
@@ -78,9 +79,12 @@ DUET(globals_by_built_graph) {
     cudaGraphKernelNodeGetParams(node, &read_back);
     read_back.gridDim = 1;
     cudaGraphKernelNodeSetParams(node, &read_back);
+    cudaGraphNode_t last = nullptr;
+    cudaGraphAddMemcpyNodeFromSymbol(&last, graph, &node, 1, &copied, counter, sizeof copied, 0,
+                                     cudaMemcpyDeviceToHost);
     launch_graph(graph);
   });
-  return right && read_back.func == reinterpret_cast<void*>(count);
+  return right && copied == 10 + me && read_back.func == reinterpret_cast<void*>(count);
 }
 
 DUET(attributes_and_last_error_are_own) {

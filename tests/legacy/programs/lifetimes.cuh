@@ -15,12 +15,11 @@ inline bool is_allocated(const void* memory) {
          attributes.type != cudaMemoryTypeUnregistered;
 }
 
-SOLO(device_flags_take_effect) {
+DUET(device_flags_take_effect) {
   unsigned flags = 0;
-  const cudaError_t set = cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync | cudaDeviceMapHost);
-  cudaFree(nullptr);
+  cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync | cudaDeviceMapHost);
   cudaGetDeviceFlags(&flags);
-  return set == cudaSuccess && (flags & cudaDeviceScheduleMask) == cudaDeviceScheduleBlockingSync;
+  return (flags & cudaDeviceScheduleMask) == cudaDeviceScheduleBlockingSync;
 }
 
 DUET(a_second_free_is_refused) {

@@ -1,6 +1,7 @@
 // Calls on a whole context. Where the program names a primary context, it gets the thread's own.
 
 #include "hooks/dispatch.hpp"
+#include "primaries.hpp"
 
 namespace isoctx::hooks {
 inline namespace handlers {
@@ -14,10 +15,20 @@ CUresult on(const Call<Id>& call, CUcontext context) {
   return own != context ? direct<cu::CtxSetCurrent>(own) : status;
 }
 
+/// The runtime resets a context, or sets its flags, only if it takes it for the primary one. Vendors'
+/// libraries keep things for each context, and so need the truth.
+CUresult on(const Hosted<cu::CtxGetCurrent>& call, CUcontext* context) {
+  const CUresult status = call(context);
+  if (status == CUDA_SUCCESS && call.tenant.stands_for != nullptr && !object_at(call.caller).is_vendor()) {
+    *context = call.tenant.stands_for;
+  }
+  return status;
+}
+
 template <OneOf<cu::CtxSynchronize, cu::CtxSynchronize_v2> Id>
 CUresult on(const Hosted<Id>& call, auto... context) {
-  const bool own = ((context == nullptr || context == call.domain().get()) && ...);
-  if (!own || !call.has_neighbours()) return call(context...);
+  if (!(call.tenant.is_named_by(context) && ...)) return call(own_context(context)...);
+  if (!call.has_neighbours()) return direct<cu::CtxSynchronize>();
   call.domain().synchronize();
   return CUDA_SUCCESS;
 }
@@ -33,6 +44,13 @@ CUresult on(const Call<Id>& call, CUdevice device) {
     return call(device);
   }
   return CUDA_SUCCESS;
+}
+
+template <OneOf<cu::DevicePrimaryCtxSetFlags, cu::DevicePrimaryCtxSetFlags_v2> Id>
+CUresult on(const Hosted<Id>& call, CUdevice device, unsigned flags) {
+  const CUresult status = call(device, flags);
+  follow_primary_flags(call.domain());
+  return status;
 }
 
 /// Neighbours have one set of limits, so each keeps the highest that any has asked for.
