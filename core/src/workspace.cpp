@@ -71,6 +71,7 @@ void Workspace::upload_bytes(std::span<const std::byte> from, DeviceSpan<std::by
   require_equal_sizes(from.size(), to.size());
   const Activation active = activate();
   require(to, "the destination");
+  detail::require_host_memory(from);
   if (!goes_direct(from)) return state_->staging.upload(from, raw(to));
   detail::copy_async(stream(), from, raw(to));
   stream().synchronize();
@@ -80,6 +81,7 @@ void Workspace::download_bytes(DeviceSpan<const std::byte> from, std::span<std::
   require_equal_sizes(from.size(), to.size());
   const Activation active = activate();
   require(from, "the source");
+  detail::require_host_memory(to);
   if (!goes_direct(to)) return state_->staging.download(raw(from), to);
   detail::copy_async(stream(), raw(from), to);
   stream().synchronize();

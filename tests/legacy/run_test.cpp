@@ -27,6 +27,19 @@ TEST(Run, KeepsTheUsersPreloadAndWhatRtldNextMeansToIt) {
             "wrapped\nwrapped\ndone\n");
 }
 
+TEST(Run, TakesItsDefaultFromTheModelVariableAndPassesItsChoiceOn) {
+  EXPECT_THAT(there("ISOCTX_MODEL=light isoctx run -- env"), ends(0, "ISOCTX_RUN_MODEL=light"));
+  EXPECT_THAT(there("isoctx run --model partitioned -- env"), ends(0, "\nISOCTX_MODEL=partitioned"));
+  EXPECT_THAT(there("ISOCTX_MODEL=bad isoctx run -- true"), ends(2, "shared, isolated"));
+}
+
+TEST(Compare, TellsTheLaunchersRefusalsFromWrongResults) {
+  EXPECT_THAT(there("isoctx compare -- ./statically_linked"), ends(2, "without -static"));
+  EXPECT_THAT(there("isoctx compare --run-option=--bogus -- true"), ends(2, "--bogus"));
+  EXPECT_THAT(there("isoctx compare --repeats 1 --run-option=--sms=16 -- true"),
+              AllOf(ends(0), says_nothing_of("wrong")));
+}
+
 TEST(Run, TakesThePlaceOfAnOuterRun) {
   EXPECT_THAT(there("isoctx run --gpus 2 -- isoctx run --model light -- env"),
               AllOf(ends(0, "ISOCTX_RUN_MODEL=light", "libisoctx_legacy"), says_nothing_of("virtual_gpus")));

@@ -56,6 +56,38 @@ TEST(Command, StartsWithoutLoadingTheWorkloadsOrTheirMathLibraries) {
   EXPECT_THAT(loaded_by("isoctx"), testing::Not(testing::ContainsRegex("isoctx_workloads|cublas|lapack")));
 }
 
+TEST(Command, NeverReplacesAnInputOrAnotherResultAndKeepsAFilesPermissions) {
+  const Shell shell;
+  const std::string matrix = "%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 2\n";
+  shell.write("m.mtx", matrix);
+  EXPECT_EQ(
+      shell.run(no_gpu + "mkdir d; cd d; isoctx compare harmonic --matrix ../m.mtx --json ../d/../m.mtx")
+          .status,
+      2);
+  EXPECT_EQ(shell.read("m.mtx"), matrix);
+  EXPECT_EQ(shell.run(no_gpu + "isoctx compare lu --json x --csv x").status, 2);
+  EXPECT_EQ(shell.output(no_gpu + "touch x; chmod 600 x; isoctx compare --json x" + small_sizes +
+                         " >/dev/null 2>&1; stat -c %a x"),
+            "600\n");
+}
+
+TEST(Command, SavesItsResultWhateverBecomesOfItsStandardStreams) {
+  const Shell shell;
+  const std::string compare = no_gpu + "isoctx compare lu --order 4 --systems 8 --repeats 1 --json ";
+  EXPECT_EQ(shell.run(compare + "closed.json <&-").status, 0);
+  EXPECT_EQ(shell.run(compare + "full.json >/dev/full").status, 1);
+  shell.output(compare + "piped.json | true; test -s piped.json -a -s full.json");
+}
+
+TEST(Command, ATimeoutAlsoEndsOrphansWithASessionOfTheirOwn) {
+  const Shell shell;
+  EXPECT_EQ(shell
+                .run(no_gpu + "isoctx compare --models shared --timeout 0.3 -- sh -c '(setsid sh -c \"sleep "
+                              "1; touch survived\" &); sleep 5'; sleep 1.2; test -e survived")
+                .status,
+            1);
+}
+
 TEST(Command, BadInputGetsItsCauseAndStatusTwoAndLeavesNoFile) {
   const Shell shell;
   shell.write("wide.mtx", "%%MatrixMarket matrix coordinate real general\n1 2 1\n1 1 1\n");

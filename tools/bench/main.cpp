@@ -21,6 +21,7 @@ struct Arguments {
 
 tools::Provenance provenance_of(const Arguments& arguments) {
   tools::Provenance provenance = tools::provenance(0);
+  arguments.outputs.require_apart_from(arguments.matrices);
   for (const std::string& file : arguments.matrices) {
     std::string& files = provenance.settings["matrix"];
     files += (files.empty() ? "" : ", ") + file;
@@ -32,6 +33,7 @@ tools::Provenance provenance_of(const Arguments& arguments) {
 int measure(const Arguments& arguments) {
   std::vector<tools::Matrix> matrices;
   matrices.reserve(arguments.matrices.size());
+  arguments.outputs.require_apart_from(arguments.matrices);
   for (const std::string& file : arguments.matrices) matrices.push_back(tools::read_matrix_market(file));
   Bench bench{std::move(matrices)};
   const std::vector<Row> rows = arguments.sweeping

@@ -1,5 +1,6 @@
 #include "cli/command.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <CLI/App.hpp>
@@ -107,8 +108,14 @@ int run_command(const Command& command, std::span<char* const> arguments) {
     std::cerr << command.name << ": " << printable(message) << '\n';
     return status;
   };
+  // A closed standard stream would give its number to the next file that is opened.
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);
+  }
   try {
-    return parse_and_run(command, arguments);
+    const int status = parse_and_run(command, arguments);
+    const bool printed = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+    return printed ? status : complain("cannot write to standard output", exit_failed);
   } catch (const InvalidArgument& error) {
     return complain(error.what(), exit_bad_input);
   } catch (const std::bad_alloc&) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <isoctx/error.hpp>
 #include <string>
 #include <vector>
 
@@ -28,6 +30,17 @@ struct Outputs {
     options.push_back(output_option("--json", "Save the result, for scripts and for isoctx report", json));
     options.push_back(output_option("--csv", "Write the result for a spreadsheet", csv));
     options.push_back(output_option("--html", "Write one offline page with charts", html));
+  }
+
+  /// Throws InvalidArgument if one of these files would replace another, or one of `inputs`.
+  void require_apart_from(std::vector<std::string> inputs) const {
+    for (const std::string& output : {json, csv, html}) {
+      if (std::ranges::any_of(inputs,
+                              [&](const std::string& other) { return would_replace(output, other); })) {
+        throw InvalidArgument{output + " is named twice; give each result a file of its own"};
+      }
+      inputs.push_back(output);
+    }
   }
 
   void write(const Result& result) const {

@@ -74,6 +74,7 @@ Provenance provenance_with_any_gpu() {
 int audit_program(const Outputs& outputs, const std::vector<std::string>& program) {
   if (program.empty())
     throw InvalidArgument{"name the program after --, as in: isoctx audit -- ./my_program"};
+  outputs.require_apart_from({});
   require_preloadable(program.front());
   const SharedJournal shared;
   const Stopwatch stopwatch;
@@ -101,8 +102,8 @@ int audit_program(const Outputs& outputs, const std::vector<std::string>& progra
                 .command = command_line(command),
                 .unseen = verdict.unseen,
                 .findings = verdict.findings}};
-  print(lay_out(result), stderr);
   outputs.write(result);
+  print(lay_out(result), stderr);
   return status == 0 ? exit_right : exit_failed;
 }
 

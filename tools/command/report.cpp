@@ -21,10 +21,11 @@ Result open_result(const std::string& file) {
 int show_report(const ReportArguments& arguments) {
   const auto& [files, outputs] = arguments;
   if (files.empty() || files.size() > 2) throw InvalidArgument{"report takes one saved result, or two"};
+  outputs.require_apart_from(files);
   const Result first = open_result(files[0]);
   if (files.size() == 1) {
-    print(lay_out(first));
     outputs.write(first);
+    print(lay_out(first));
     return exit_right;
   }
   if (!outputs.json.empty() || !outputs.csv.empty()) {
@@ -32,8 +33,8 @@ int show_report(const ReportArguments& arguments) {
   }
   Document changes = lay_out_changes(first, open_result(files[1]));
   changes.facts.insert(changes.facts.begin(), {{"A", files[0]}, {"B", files[1]}});
-  print(changes);
   if (!outputs.html.empty()) write_whole(outputs.html, to_html(changes));
+  print(changes);
   return exit_right;
 }
 

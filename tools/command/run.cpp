@@ -35,6 +35,7 @@ void set_variables(const RunArguments& given, Model model, bool hooked) {
     return condition ? std::optional{value} : std::nullopt;
   };
   set_variable(run_variables::model, only_if(hooked, to_string(model)));
+  set_variable("ISOCTX_MODEL", std::optional{to_string(model)});  // For a program that uses the library.
   set_variable(run_variables::gpus, given.gpus);
   set_variable(run_variables::multiprocessors, given.multiprocessors);
   set_variable(run_variables::keep_memory, only_if(given.keep_memory, 1));
@@ -42,9 +43,14 @@ void set_variables(const RunArguments& given, Model model, bool hooked) {
                only_if(!given.inherit.empty(), fmt::to_string(fmt::join(given.inherit, "\n"))));
 }
 
+Model model_by_default(const RunArguments& given) {
+  const char* named = std::getenv("ISOCTX_MODEL");
+  return (named != nullptr && *named != '\0') || given.gpus ? default_model() : Model::isolated;
+}
+
 [[noreturn]] void run(const RunArguments& given, const std::vector<std::string>& program) {
   if (program.empty()) throw InvalidArgument{"name the program after --, as in: isoctx run -- ./my_program"};
-  const Model model = given.model.value_or(given.gpus ? Model::shared : Model::isolated);
+  const Model model = given.model.value_or(model_by_default(given));
   if (given.multiprocessors && model != Model::partitioned)
     throw InvalidArgument{"--sms needs --model partitioned"};
 

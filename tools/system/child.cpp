@@ -34,14 +34,16 @@ pid_t parent_of(const std::filesystem::path& folder) {
 }
 
 /// Stops each process before it looks for its children, so that none is born unseen.
-void kill_tree(pid_t process) {
-  kill(process, SIGSTOP);
+void kill_descendants(pid_t process) {
   std::error_code unreadable;
   for (const auto& entry : std::filesystem::directory_iterator{"/proc", unreadable}) {
     const pid_t other = std::atoi(entry.path().filename().c_str());
-    if (other > 0 && parent_of(entry) == process) kill_tree(other);
+    if (other > 0 && parent_of(entry) == process) {
+      kill(other, SIGSTOP);
+      kill_descendants(other);
+      kill(other, SIGKILL);
+    }
   }
-  kill(process, SIGKILL);
 }
 
 // A handler may run on any thread, the driver's too, and may do little more than post a semaphore.
@@ -95,7 +97,7 @@ void become_child(pid_t parent, const Exit& exit, const ChildOptions& options) {
 }
 
 /// Kills the child after a signal or at the time limit, and says whether it was the limit.
-bool guard_child(pid_t child, std::optional<double> timeout_seconds) {
+bool guard_child(std::optional<double> timeout_seconds) {
   constexpr double never = 1e9;
   timespec deadline{};
   clock_gettime(CLOCK_MONOTONIC, &deadline);
@@ -105,14 +107,15 @@ bool guard_child(pid_t child, std::optional<double> timeout_seconds) {
   deadline = {deadline.tv_sec + static_cast<std::time_t>(whole), static_cast<long>(1e9 * fraction)};
 
   const bool timed_out = TEMP_FAILURE_RETRY(sem_clockwait(&wake_watchdog, CLOCK_MONOTONIC, &deadline)) != 0;
-  if (timed_out || deferred_signal != 0) kill_tree(child);
+  if (timed_out || deferred_signal != 0) kill_descendants(getpid());
   return timed_out;
 }
 
 Exit run_child(const std::function<int()>& body, const ChildOptions& options) {
   Exit exit;
   std::fflush(nullptr);
-  std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, the status would be lost.
+  std::signal(SIGCHLD, SIG_DFL);     // If it were ignored, the status would be lost.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // The child's orphans then stay among our descendants.
   const DeferredSignals deferred;
   const pid_t parent = getpid();
   const Stopwatch watch;
@@ -126,7 +129,7 @@ Exit run_child(const std::function<int()>& body, const ChildOptions& options) {
   setpgid(child, child);
 
   // The child is reaped last, so that its number cannot pass to another process while it may be killed.
-  std::jthread watchdog{[&] { exit.timed_out = guard_child(child, options.timeout_seconds); }};
+  std::jthread watchdog{[&] { exit.timed_out = guard_child(options.timeout_seconds); }};
   siginfo_t info{};
   TEMP_FAILURE_RETRY(waitid(P_PID, child, &info, WEXITED | WNOWAIT));
   exit.seconds = watch.seconds();

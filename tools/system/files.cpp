@@ -85,6 +85,11 @@ void require_writable(const std::string& path) {
     throw InvalidArgument{cannot("write", path)};
 }
 
+bool would_replace(const std::string& output, const std::string& other) {
+  if (output.empty() || other.empty() || is_stream(output) || is_stream(other)) return false;
+  return destination(output) == destination(other);
+}
+
 void write_whole(const std::string& path, std::string_view text) {
   if (is_stream(path)) {
     const File stream{std::fopen(path.c_str(), "ae")};
@@ -95,6 +100,9 @@ void write_whole(const std::string& path, std::string_view text) {
   const fs::path draft = target.parent_path() / (".isoctx-" + std::to_string(getpid()));
   const SignalsHeld held;
   const File file{std::fopen(draft.c_str(), "wxe")};
+  std::error_code absent;
+  if (const auto old = fs::status(target, absent); file && !absent)
+    fs::permissions(draft, old.permissions(), absent);
   if (put(file, text) && fsync(fileno(file.get())) == 0 && std::rename(draft.c_str(), target.c_str()) == 0)
     return;
   const std::string message = cannot("write", path);

@@ -15,6 +15,9 @@ namespace isoctx::tools {
 /// Throws InvalidArgument if write_whole could not make this file. For use before long work.
 void require_writable(const std::string& path);
 
+/// Whether write_whole to `output` would replace the file `other`. Either may be empty.
+[[nodiscard]] bool would_replace(const std::string& output, const std::string& other);
+
 /// Replaces the file in one step: after a failure or Ctrl-C it is as it was. A device or pipe is written to.
 void write_whole(const std::string& path, std::string_view text);
 

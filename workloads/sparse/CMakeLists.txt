@@ -1,5 +1,5 @@
 isoctx_add_unit(isoctx_workloads sparse
-  src/arguments.cpp
+  ../common/arguments.cpp
   src/compress.cu
   src/compressed_product.cu
   src/coo.cpp

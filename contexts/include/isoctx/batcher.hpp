@@ -42,10 +42,11 @@ struct BatcherOptions {
 ///
 /// A worker thread serves the batches, and so does a caller that would otherwise wait for one.
 template <class Request, class Result>
-class Batcher {  // NOLINT(clang-analyzer-optin.performance.Padding): it keeps cache lines apart.
+class Batcher {
  public:
   /// Serves a batch with the context current, and returns a result for each request, in order. An exception
-  /// goes to every request of that batch. It may submit requests, but must not wait for them.
+  /// goes to every request of that batch. It, and a synchronous continuation of a future, may submit requests
+  /// but must not wait for any.
   using Serve = std::function<std::vector<Result>(Workspace&, std::span<Request>)>;
 
   Batcher(const BatcherOptions& options, Serve serve)

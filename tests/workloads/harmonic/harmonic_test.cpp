@@ -7,6 +7,7 @@
 #include "problems/error.hpp"
 #include "problems/harmonic.hpp"
 #include "support/gpu_test.hpp"
+#include "support/threads.hpp"
 
 namespace isoctx {
 namespace {
@@ -117,6 +118,19 @@ TEST_F(HarmonicSmall, OverwritesOrAddsToTheChosenHarmonicsAlone) {
             << sizes.harmonics << ", from " << options.first;
       }
     }
+  }
+}
+
+TEST_F(HarmonicCalls, ThreadsMayComputeDifferentHarmonicsOfOneHostVector) {
+  const HarmonicProblem problem{uneven};
+  const HarmonicOperator op = problem.make_operator(gpu());
+  const Spectrum whole = product(gpu(), op, problem);
+  std::array workspaces{Workspace{gpu().domain()}, Workspace{gpu().domain()}};
+  const std::array parts{HarmonicOptions{.count = 2}, HarmonicOptions{.first = 2}};
+  for (int round = 0; round < 20; ++round) {
+    Spectrum y(whole.size());
+    test::together(2, [&](std::size_t i) { op.apply(workspaces.at(i), problem.x, y, parts.at(i)); });
+    ASSERT_LT(relative_error(y, whole), harmonic_tolerance);
   }
 }
 

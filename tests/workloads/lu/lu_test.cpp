@@ -11,6 +11,7 @@
 
 #include "problems/error.hpp"
 #include "support/gpu_test.hpp"
+#include "support/threads.hpp"
 
 namespace isoctx {
 namespace {
@@ -295,6 +296,26 @@ TEST_F(Lu, RefusesArraysThatAKernelWouldFaultOn) {
   EXPECT_THAT(refused({shifted, 12}, all, all, 3), throws<InvalidArgument>("a is not aligned"));
   EXPECT_THAT([&] { return lu_solve(gpu(), batch, std::span{host}.first(11), host, host); },
               throws<InvalidArgument>("a has 11"));
+  EXPECT_THAT(refused(all, all, all, 3), throws<InvalidArgument>("overlaps"));
+  const std::span<Complex> on_device{all.data(), all.size()};
+  EXPECT_THAT([&] { return lu_solve(gpu(), batch, on_device, host, host); },
+              throws<InvalidArgument>("device memory"));
+  EXPECT_THAT([&] { return lu_solve(gpu(), batch, host, host, on_device); },
+              throws<InvalidArgument>("device memory"));
+}
+
+TEST_F(Lu, ThreadsMaySolveForDifferentColumnsOfOneHostArray) {
+  const LuBatch column{{.order = 2, .ldb = 2}, 1};
+  const std::vector<double> a{2, 0, 0, 2};
+  const std::vector<double> b{2, 4, 6, 8};
+  std::array workspaces{Workspace{gpu().domain()}, Workspace{gpu().domain()}};
+  for (int round = 0; round < 50; ++round) {
+    std::vector<double> x(4);
+    test::together(2, [&](std::size_t i) {
+      std::ignore = lu_solve(workspaces.at(i), column, a, std::span{b}.subspan(i), std::span{x}.subspan(i));
+    });
+    ASSERT_THAT(x, testing::ElementsAre(1, 2, 3, 4));
+  }
 }
 
 TEST_F(Lu, RefusesFactorsOfAnIsolatedContext) {

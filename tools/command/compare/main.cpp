@@ -97,6 +97,9 @@ Result compare_workloads(const CompareArguments& arguments) {
     throw InvalidArgument{"--check and --run-option need a program after --"};
   }
   const auto jobs = make_jobs(arguments);
+  std::optional<Input> input;
+  for (const auto& [name, job] : jobs) input = input ? input : job->describe().input;
+  if (input) arguments.outputs.require_apart_from({input->file});
   const auto threads = arguments.threads.empty() ? std::set<std::size_t>{1, 4, 8} : arguments.threads;
   std::vector<Contender> contenders = arguments.contenders;
   if (contenders.empty()) {
@@ -104,7 +107,7 @@ Result compare_workloads(const CompareArguments& arguments) {
     contenders.emplace_back();
   }
 
-  Result result{.provenance = provenance()};
+  Result result{.provenance = provenance(), .input = input};
   if (contenders != std::vector{Contender{}}) {
     const bool with_cpu = std::ranges::count(contenders, Contender{}) != 0;
     result.provenance = probe(arguments.method, with_cpu ? "only the cpu column is filled" : "");
@@ -116,7 +119,6 @@ Result compare_workloads(const CompareArguments& arguments) {
   }
 
   for (const auto& [name, job] : jobs) {
-    if (const auto input = job->describe().input) result.input = input;
     for (const std::size_t count : threads) {
       for (const Contender contender : contenders) {
         const Progress progress{result.cells.size(), jobs.size() * threads.size() * contenders.size(),
@@ -130,6 +132,7 @@ Result compare_workloads(const CompareArguments& arguments) {
 
 int compare(const CompareArguments& arguments, const std::vector<std::string>& program) {
   (void)default_model();  // A bad ISOCTX_MODEL is refused here, not in every cell.
+  arguments.outputs.require_apart_from({});
   Result result = program.empty() ? compare_workloads(arguments) : compare_program(arguments, program);
   const Method& method = arguments.method;
   auto& settings = result.provenance.settings;
@@ -138,9 +141,11 @@ int compare(const CompareArguments& arguments, const std::vector<std::string>& p
   if (method.timeout_seconds) settings["timeout"] = fmt::format("{} s", *method.timeout_seconds);
   if (!method.check.empty()) settings["check"] = method.check;
   if (!method.run_options.empty()) settings["run options"] = command_line(method.run_options);
+  arguments.outputs.write(result);  // First, since a closed pipe would end the process.
   print(lay_out(result));
-  arguments.outputs.write(result);
-  return result.sound() ? exit_right : exit_failed;
+  const bool any_measured =
+      std::ranges::any_of(result.cells, [](const Cell& cell) { return cell.correct.has_value(); });
+  return result.sound() && any_measured ? exit_right : exit_failed;
 }
 
 std::vector<Option> compare_options(CompareArguments& arguments) {

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <isoctx/error.hpp>
 
+#include "cli/command.hpp"
 #include "command/compare/experiment.hpp"
 #include "results/measurement.hpp"
 #include "results/terminal.hpp"
@@ -25,7 +27,9 @@ class Runs {
               .items = 1,
               .item_name = "runs",
               .problem = command_line(trial.program)} {
-    command_.insert(command_.end(), method.run_options.begin(), method.run_options.end());
+    std::ranges::copy_if(method.run_options, std::back_inserter(command_), [&](const std::string& option) {
+      return model == Model::partitioned || !option.starts_with("--sms=");
+    });
     command_.emplace_back("--");
     command_.insert(command_.end(), trial.program.begin(), trial.program.end());
   }
@@ -38,6 +42,12 @@ class Runs {
     if (watch_memory) memory.emplace(method_.device);
     const Exit exit = start();
     if (memory) cell_.device_bytes = memory->stop();
+    // The launcher's refusal says nothing about the model.
+    constexpr std::string_view launcher = "isoctx: ";
+    if (const std::string last = exit.errors.last_line();
+        exit.status == exit_bad_input && last.starts_with(launcher)) {
+      throw InvalidArgument{last.substr(launcher.size())};
+    }
     judge(exit);
   }
 

@@ -226,13 +226,19 @@ void HarmonicOperator::apply(Workspace& gpu, std::span<const double> x, std::spa
   const HarmonicOptions wanted = state_->checked(gpu, x.size(), y.size(), options);
   auto device_x = gpu.allocate<double>(x.size());
   auto device_y = gpu.allocate<Complex>(y.size());
-  if (wanted.output == Output::add || wanted.count < shape().harmonics) gpu.upload(y, device_y.span());
-  if (state_->bands.size() > 1 && detail::all_pinned(x) && detail::all_pinned(y)) {
+  const bool in_part = wanted.count < shape().harmonics;
+  if (wanted.output == Output::add || in_part) gpu.upload(y, device_y.span());
+  if (!in_part && state_->bands.size() > 1 && detail::all_pinned(x) && detail::all_pinned(y)) {
     return state_->stream_bands(gpu, x, y, device_x, device_y, wanted);
   }
   gpu.upload(x, device_x.span());
   state_->compute(gpu, device_x.data(), device_y.data(), wanted, 0, rows());
-  gpu.download(device_y, y);
+  if (!in_part) return gpu.download(device_y, y);
+  // Another thread may be computing the other harmonics.
+  const std::vector<Complex> all = gpu.download(device_y);
+  for (std::size_t start = wanted.first; wanted.count != 0 && start < y.size(); start += shape().harmonics) {
+    std::copy_n(&all[start], wanted.count, &y[start]);
+  }
 }
 
 }  // namespace isoctx

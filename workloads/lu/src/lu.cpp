@@ -1,9 +1,10 @@
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <cstdint>
+#include <isoctx/detail/pointer_facts.hpp>
 #include <isoctx/lu.hpp>
 #include <utility>
 
+#include "arguments.hpp"
 #include "dispatch.hpp"
 
 namespace isoctx {
@@ -15,10 +16,15 @@ template <class T>
 T* checked(const Workspace& gpu, std::string_view what, DeviceSpan<T> array, std::size_t needed) {
   require_size(what, array.size(), needed);
   gpu.require(array, what);
-  if (reinterpret_cast<std::uintptr_t>(array.data()) % sizeof(T) != 0) {
-    throw InvalidArgument{fmt::format("{} is not aligned to its elements' {} bytes", what, sizeof(T))};
-  }
+  require_aligned(array.data(), sizeof(T), what);
   return array.data();
+}
+
+/// An `x` with gaps may lie among the inputs, as in an augmented matrix, so only a dense one can be refused.
+template <class T>
+void require_clear_of(const LuBatch& batch, DeviceSpan<T> x, DeviceSpan<const T> input, std::size_t used) {
+  if (batch.plan().b_elements < batch.b_size() || x.size() < batch.b_size() || input.size() < used) return;
+  if (used != 0) require_apart(input.subspan(0, used).bytes(), x.subspan(0, batch.b_size()).bytes());
 }
 
 template <class T>
@@ -27,7 +33,7 @@ Buffer<T> upload_matrices(Workspace& gpu, const LuBatch& batch, std::span<const 
   return gpu.upload(a.first(batch.a_size()));
 }
 
-/// Calls `solve(b, x)` on copies in device memory, and brings x back with its gaps as they were.
+/// Calls `solve(b, x)` on copies in device memory, and brings x back. Its gaps may be another thread's.
 template <class T>
 void solve_on_device(Workspace& gpu, const LuBatch& batch, std::span<const T> b, std::span<T> x,
                      const auto& solve) {
@@ -35,9 +41,21 @@ void solve_on_device(Workspace& gpu, const LuBatch& batch, std::span<const T> b,
   require_size("x", x.size(), batch.b_size());
   x = x.first(batch.b_size());
   const auto right = gpu.upload(b.first(batch.b_size()));
-  auto solutions = batch.plan().b_elements < x.size() ? gpu.upload(x) : gpu.allocate<T>(x.size());
+  require_host_memory(std::as_bytes(x));
+  auto solutions = gpu.allocate<T>(x.size());
+  const bool has_gaps = batch.plan().b_elements < x.size();
+  if (has_gaps) gpu.zero(solutions);
   solve(right.span(), solutions.span());
-  gpu.download(solutions, x);
+  if (!has_gaps) return gpu.download(solutions, x);
+  const std::vector<T> all = gpu.download(solutions);
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    const LuSystem system = batch[i];
+    const Lines lines = lines_of_b(system.shape);
+    for (std::size_t line = 0; line < lines.count && lines.length != 0; ++line) {
+      const std::size_t start = system.b_offset + line * lines.pitch;
+      std::copy_n(&all[start], lines.length, &x[start]);
+    }
+  }
 }
 
 }  // namespace
@@ -45,11 +63,13 @@ void solve_on_device(Workspace& gpu, const LuBatch& batch, std::span<const T> b,
 template <LuScalar T>
 void Solver<T>::solve(Workspace& gpu, const LuBatch& batch, DeviceSpan<const T> a, DeviceSpan<const T> b,
                       DeviceSpan<T> x, DeviceSpan<LuStatus> status) {
-  Dispatch<T>::solve(gpu, batch.plan(),
-                     {.a = checked(gpu, "a", a, batch.a_size()),
-                      .b = checked(gpu, "b", b, batch.b_size()),
-                      .x = checked(gpu, "x", x, batch.b_size()),
-                      .status = checked(gpu, "status", status, batch.size())});
+  const Arrays<T> arrays{.a = checked(gpu, "a", a, batch.a_size()),
+                         .b = checked(gpu, "b", b, batch.b_size()),
+                         .x = checked(gpu, "x", x, batch.b_size()),
+                         .status = checked(gpu, "status", status, batch.size())};
+  require_clear_of(batch, x, a, batch.a_size());
+  if (x.data() != b.data()) require_clear_of(batch, x, b, batch.b_size());
+  Dispatch<T>::solve(gpu, batch.plan(), arrays);
 }
 
 template <LuScalar T>
@@ -95,6 +115,7 @@ LuFactors<T>::LuFactors(Workspace& gpu, const LuBatch& batch, std::span<const T>
 template <LuScalar T>
 void LuFactors<T>::solve(Workspace& gpu, DeviceSpan<const T> b, DeviceSpan<T> x) const {
   gpu.require(values_, "the factors");
+  if (x.data() != b.data()) detail::lu::require_clear_of(batch_, x, b, batch_.b_size());
   Dispatch<T>::substitute(
       gpu, batch_.plan(),
       {.b = checked(gpu, "b", b, batch_.b_size()), .x = checked(gpu, "x", x, batch_.b_size())},

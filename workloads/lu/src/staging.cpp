@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/eager_lock.hpp>
 #include <isoctx/detail/lu_staging.hpp>
 #include <mutex>
@@ -211,7 +212,14 @@ std::vector<LuStatus> Staging<T>::serve(Workspace& gpu, std::span<const Staged<T
     scratch = std::move(state_->idle.back());
     state_->idle.pop_back();
   }
-  auto status = solve_staged(gpu, systems, scratch);
+  std::vector<LuStatus> status;
+  try {
+    status = solve_staged(gpu, systems, scratch);
+  } catch (...) {
+    // The scratch is freed in the order of the stream that made it, which may be another.
+    clean_up("wait for a failed batch", [&] { gpu.synchronize(); });
+    throw;
+  }
   const auto lock = lock_eagerly(state_->mutex);
   state_->idle.push_back(std::move(scratch));
   return status;

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <isoctx/detail/driver.hpp>
+#include <span>
 
 namespace isoctx::detail {
 
@@ -26,6 +27,14 @@ struct PointerFacts {
                                           &facts.bytes};
   driver().PointerGetAttributes(asked.size(), asked.data(), answers.data(), address(pointer));
   return facts;
+}
+
+/// Throws InvalidArgument for memory that the host cannot touch.
+inline void require_host_memory(std::span<const std::byte> range) {
+  if (range.empty()) return;
+  if (const auto facts = facts_of(range.data()); facts.type == CU_MEMORYTYPE_DEVICE && facts.managed == 0) {
+    throw InvalidArgument{"device memory was given where host memory is needed; pass it as a DeviceSpan"};
+  }
 }
 
 }  // namespace isoctx::detail

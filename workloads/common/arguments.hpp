@@ -1,6 +1,6 @@
 #pragma once
 
-// What the sparse workloads ask of their arguments. Each check throws InvalidArgument.
+// What the workloads ask of their arguments. Each check throws InvalidArgument.
 
 #include <cstddef>
 #include <initializer_list>
