@@ -208,8 +208,8 @@ TEST(Command, AProgramRunsUnderEveryModelWithItsInputAndIsChecked) {
 TEST(Command, ARunOptionReachesRun) {
   const Exit exit =
       Shell{}.run(no_gpu + "isoctx compare --models shared --repeats 1 --run-option=--gpus=0 -- true");
-  EXPECT_EQ(exit.status, 1);
-  EXPECT_THAT(exit.output.text(), HasSubstr("--gpus: 0 is not"));
+  EXPECT_EQ(exit.status, 2);
+  EXPECT_THAT(exit.errors.text(), HasSubstr("--gpus: 0 is not"));
 }
 
 TEST(Command, ReportShowsASavedResultAndTheChangesBetweenTwo) {

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
+#include <csignal>
 #include <cstring>
 #include <isoctx/error.hpp>
 #include <new>
@@ -108,6 +109,8 @@ int run_command(const Command& command, std::span<char* const> arguments) {
     std::cerr << command.name << ": " << printable(message) << '\n';
     return status;
   };
+  // A closed pipe must not cost the result files. Unlike SIG_IGN, a handler does not pass to other programs.
+  if (std::signal(SIGPIPE, [](int /*signal*/) {}) == SIG_IGN) std::signal(SIGPIPE, SIG_IGN);
   // A closed standard stream would give its number to the next file that is opened.
   for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);

@@ -121,19 +121,6 @@ TEST_F(HarmonicSmall, OverwritesOrAddsToTheChosenHarmonicsAlone) {
   }
 }
 
-TEST_F(HarmonicCalls, ThreadsMayComputeDifferentHarmonicsOfOneHostVector) {
-  const HarmonicProblem problem{uneven};
-  const HarmonicOperator op = problem.make_operator(gpu());
-  const Spectrum whole = product(gpu(), op, problem);
-  std::array workspaces{Workspace{gpu().domain()}, Workspace{gpu().domain()}};
-  const std::array parts{HarmonicOptions{.count = 2}, HarmonicOptions{.first = 2}};
-  for (int round = 0; round < 20; ++round) {
-    Spectrum y(whole.size());
-    test::together(2, [&](std::size_t i) { op.apply(workspaces.at(i), problem.x, y, parts.at(i)); });
-    ASSERT_LT(relative_error(y, whole), harmonic_tolerance);
-  }
-}
-
 TEST_F(HarmonicSmall, StartsAsZeroAndTakesNewNumbersFromHostOrDevice) {
   const HarmonicProblem first{uneven};
   const HarmonicProblem second{first.pattern(), uneven.shape, 2};
@@ -193,6 +180,19 @@ TEST_F(HarmonicLarge, IsRightWithMoreValuesThanTheCacheHolds) {
   for (const HarmonicShape sizes : {HarmonicShape{1, 64}, {1, 513}}) {
     const HarmonicProblem problem{{.rows = gpu().device().l2_bytes / (100 * sizes.samples), .shape = sizes}};
     EXPECT_LT(error(gpu(), problem), harmonic_tolerance) << sizes.samples;
+  }
+}
+
+TEST_F(HarmonicLarge, ThreadsMayComputeDifferentHarmonicsOfOneHostVector) {
+  const HarmonicProblem problem{uneven};
+  const HarmonicOperator op = problem.make_operator(gpu());
+  const Spectrum whole = product(gpu(), op, problem);
+  std::array workspaces{Workspace{gpu().domain()}, Workspace{gpu().domain()}};
+  const std::array parts{HarmonicOptions{.count = 2}, HarmonicOptions{.first = 2}};
+  for (int round = 0; round < 20; ++round) {
+    Spectrum y(whole.size());
+    test::together(2, [&](std::size_t i) { op.apply(workspaces.at(i), problem.x, y, parts.at(i)); });
+    ASSERT_LT(relative_error(y, whole), harmonic_tolerance);
   }
 }
 

@@ -141,7 +141,7 @@ int compare(const CompareArguments& arguments, const std::vector<std::string>& p
   if (method.timeout_seconds) settings["timeout"] = fmt::format("{} s", *method.timeout_seconds);
   if (!method.check.empty()) settings["check"] = method.check;
   if (!method.run_options.empty()) settings["run options"] = command_line(method.run_options);
-  arguments.outputs.write(result);  // First, since a closed pipe would end the process.
+  arguments.outputs.write(result);
   print(lay_out(result));
   const bool any_measured =
       std::ranges::any_of(result.cells, [](const Cell& cell) { return cell.correct.has_value(); });
