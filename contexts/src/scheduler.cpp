@@ -16,8 +16,6 @@
 #include <tuple>
 #include <utility>
 
-#include "inbox.hpp"
-
 namespace isoctx::detail {
 
 class Scheduler::Team {
@@ -35,19 +33,17 @@ class Scheduler::Team {
     if (assignee && *assignee >= workers_.size()) {
       throw InvalidArgument{fmt::format("there is no worker {} in a pool of {}", *assignee, workers_.size())};
     }
+    auto lock = lock_eagerly(mutex_);
     if (calling_worker() == nullptr) {
-      while (!take_place()) wait_for_room();
-    } else if (!take_place()) {
-      if (may_help(assignee)) return help(*task, assignee);
-      ++waiting_;
+      while (waiting_ >= queue_depth_) room_.wait_for(lock, longest_wait_for_room);
+    } else if (waiting_ >= queue_depth_ && may_help(assignee)) {
+      lock.unlock();
+      return help(*task, assignee);
     }
-    if (!assignee) {
-      inbox_.leave(std::move(task));
-      // A worker counts itself as asleep before it looks at the inbox a last time.
-      if (sleeping_ == 0 || spinning_ > 0) return;
-    }
-    const auto lock = lock_eagerly(mutex_);
-    if (assignee) workers_[*assignee].named.push_back(std::move(task)), ++unfinished_, ++named_arrivals_;
+    (assignee ? workers_[*assignee].named : unnamed_).push_back(std::move(task));
+    ++waiting_;
+    ++unfinished_;
+    ++arrivals_;
     wake(assignee);
   }
 
@@ -116,17 +112,6 @@ class Scheduler::Team {
     return calling_worker() != nullptr && assignee.value_or(current->number) == current->number;
   }
 
-  bool take_place() noexcept {
-    if (waiting_++ < queue_depth_) return true;
-    --waiting_;
-    return false;
-  }
-
-  void wait_for_room() {
-    std::unique_lock lock{room_mutex_};
-    if (waiting_ >= queue_depth_) room_.wait_for(lock, longest_wait_for_room);
-  }
-
   /// Runs a task and waits for its GPU work, also if it throws. Returns the first error.
   static std::exception_ptr attempt(Task& task, Workspace& gpu) noexcept {
     const TimelineRange range{"isoctx task"};
@@ -157,13 +142,11 @@ class Scheduler::Team {
     auto lock = lock_eagerly(mutex_);
     if (finished_one && --unfinished_ == 0 && stopping_) wake_all();
     for (bool may_spin = worker.gpu.domain()->settings().wait == Wait::spin;; may_spin = false) {
-      if (unnamed_.empty()) inbox_.collect(unnamed_), unfinished_ += unnamed_.size();
       if (Queue& queue = worker.named.empty() ? unnamed_ : worker.named; !queue.empty()) {
         auto task = std::move(queue.front());
         queue.pop_front();
         if (--waiting_ == queue_depth_ / 2) room_.notify_all();
-        // Submitters wake nobody while a worker spins, and this worker may have been woken for one of theirs.
-        if (sleeping_ > 0 && (!unnamed_.empty() || !inbox_.empty())) wake(std::nullopt);
+        if (!unnamed_.empty()) wake(std::nullopt);  // This worker may have been woken for one of those.
         return task;
       }
       if (stopping_ && unfinished_ == 0) return nullptr;
@@ -171,20 +154,17 @@ class Scheduler::Team {
         spin(lock);
       } else {
         worker.asleep = true;
-        ++sleeping_;
-        if (!inbox_.empty()) wake(worker);
         worker.woken.wait(lock, [&] { return !worker.asleep; });
       }
     }
   }
 
   void spin(std::unique_lock<std::mutex>& lock) {
-    const auto seen = named_arrivals_.load();
+    const auto seen = arrivals_.load();
     ++spinning_;
     lock.unlock();
     const auto deadline = std::chrono::steady_clock::now() + patience;
-    while (inbox_.empty() && named_arrivals_ == seen && std::chrono::steady_clock::now() < deadline)
-      std::this_thread::yield();
+    while (arrivals_ == seen && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
     lock = lock_eagerly(mutex_);
     --spinning_;
   }
@@ -197,10 +177,8 @@ class Scheduler::Team {
     }
   }
 
-  void wake(Worker& worker) {
-    if (!std::exchange(worker.asleep, false)) return;
-    --sleeping_;
-    worker.woken.notify_one();
+  static void wake(Worker& worker) {
+    if (std::exchange(worker.asleep, false)) worker.woken.notify_one();
   }
 
   void wake_all() {
@@ -208,17 +186,13 @@ class Scheduler::Team {
   }
 
   const std::size_t queue_depth_;
-  // Submitters touch the first group for every task, read the second, and leave the third to the workers.
-  alignas(64) std::atomic<std::size_t> waiting_ = 0;
-  Inbox<std::shared_ptr<Task>> inbox_;
-  alignas(64) std::atomic<std::size_t> sleeping_ = 0;
-  std::atomic<std::size_t> spinning_ = 0;
-  std::atomic<std::size_t> named_arrivals_ = 0;
-  std::mutex room_mutex_;
+  std::mutex mutex_;
   std::condition_variable room_;
-  alignas(64) std::mutex mutex_;
   Queue unnamed_;
-  std::size_t unfinished_ = 0;  // Of the tasks that have left the inbox.
+  std::size_t waiting_ = 0;
+  std::size_t unfinished_ = 0;
+  std::size_t spinning_ = 0;
+  std::atomic<std::size_t> arrivals_ = 0;
   bool stopping_ = false;
   std::deque<Worker> workers_;
 };
