@@ -43,7 +43,8 @@ bool context_drains() {
 
 void note_missed() {
   observe(Topic::unseen,
-          "What some launches wrote to globals: they overlapped other threads' long kernels, or went into "
+          "What some launches or copies wrote to globals: they overlapped other threads' long kernels, or "
+          "went into "
           "graphs.");
 }
 
@@ -53,6 +54,7 @@ void note_missed() {
 struct Globals::Unfinished {
   std::weak_ptr<Globals> globals;
   Snapshot before;
+  Span copied;
   std::uint64_t turns;
   unsigned era;
   CUevent end;
@@ -141,21 +143,23 @@ CUresult Globals::run_alone(Span copied, CUstream stream, const Queue& queue) {
   finish_snapshots();
   std::unique_lock<std::shared_mutex> alone{detail::immortal<SnapshotMutex>()};
   take_turn();
-  if (captures() > 0 || !context_drains()) {
+  // What a copy writes is known, so kernels that are still running cannot be mistaken for it.
+  const bool by_copy = copied.bytes != 0;
+  if (captures() > 0 || (!by_copy && !context_drains())) {
     alone.unlock();
     const auto outside = keep_out_of_snapshots();
-    if (copied.bytes == 0) note_missed();
+    note_missed();
     const CUresult status = queue();
-    if (copied.bytes != 0) compare({}, copied);
+    if (by_copy) compare({}, copied);
     return status;
   }
   Snapshot before = snapshot();
   const CUresult status = queue();
   if (status != CUDA_SUCCESS) return status;
-  if (soon([&] { return direct<cu::StreamQuery>(stream); })) {
-    compare(before, copied);
-  } else if (auto& unfinished = of_this_thread<std::optional<Unfinished>>(); !unfinished) {
-    unfinished = {weak_from_this(), std::move(before), turns_, era(), nullptr};
+  const bool ended = soon([&] { return direct<cu::StreamQuery>(stream); });
+  if (ended || by_copy) compare(before, copied);
+  if (auto& unfinished = of_this_thread<std::optional<Unfinished>>(); !ended && !unfinished) {
+    unfinished = {weak_from_this(), std::move(before), copied, turns_, era(), nullptr};
     direct<cu::EventCreate>(&unfinished->end, CU_EVENT_DISABLE_TIMING);
     direct<cu::EventRecord>(unfinished->end, stream);
   }
@@ -170,7 +174,7 @@ void Globals::finish_snapshots() {
     direct<cu::EventDestroy_v2>(unfinished->end);
     const std::unique_lock<std::shared_mutex> alone{detail::immortal<SnapshotMutex>()};
     const auto globals = unfinished->globals.lock();
-    globals && globals->turns_ == unfinished->turns ? globals->compare(unfinished->before, {})
+    globals && globals->turns_ == unfinished->turns ? globals->compare(unfinished->before, unfinished->copied)
                                                     : note_missed();
   }
   unfinished.reset();
@@ -186,7 +190,7 @@ void Globals::Global::claim(std::size_t word, bool changed, bool by_copy, Thread
   if (changed || !setter) setter = me;
 }
 
-/// A copy sets all of its span; a kernel, the words that it has changed. Without `before`, all count as
+/// A copy sets all of its span; a kernel, the words that it has changed. Without `before`, none counts as
 /// changed.
 void Globals::compare(const Snapshot& before, Span copied) {
   const Snapshot after = before.empty() ? Snapshot{} : snapshot();
@@ -197,7 +201,7 @@ void Globals::compare(const Snapshot& before, Span copied) {
     bool wrote = false;
     Threads clashed;
     for (std::size_t i = 0; i < global.setters.size(); ++i) {
-      const bool changed = before.empty() || before.at(address)[i] != after.at(address)[i];
+      const bool changed = !before.empty() && before.at(address)[i] != after.at(address)[i];
       if (by_copy ? copied.touches(address + i * sizeof(Word)) : changed) {
         global.claim(i, changed, by_copy, clashed);
         wrote = true;

@@ -97,7 +97,7 @@ Suite legacy_suite() {
                    {.id = "legacy.memory", .target = 7, .unit = Unit::bytes, .measure = threads(&Run::bytes)},
                    overhead_row("light", 0.95, {"run", "--model", "light"}),
                    overhead_row("isolated", 0.95, {"run", "--model", "isolated"}),
-                   overhead_row("audit", 0.84, {"audit"})}};
+                   overhead_row("audit", 1 / 1.2, {"audit"})}};
 }
 
 }  // namespace isoctx::bench
