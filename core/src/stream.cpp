@@ -81,9 +81,15 @@ void Stream::wait(const Event& event) const {
 }
 
 void Stream::wait(const Stream& other) const {
-  Event point{other.domain()};
-  point.record(other);
-  wait(point);
+  try {
+    Event point{other.domain()};
+    point.record(other);
+    wait(point);
+  } catch (const CudaError&) {
+    // The caller may free, as it unwinds, what the other stream still uses.
+    detail::clean_up("wait for a stream", [&] { other.synchronize(); });
+    throw;
+  }
 }
 
 void Stream::synchronize() const { detail::synchronize(detail::Enqueue{*this}, domain()->settings().wait); }
