@@ -17,6 +17,7 @@ target_compile_options(isoctx PRIVATE -fno-semantic-interposition)
 target_link_libraries(isoctx
   PUBLIC CUDA::toolkit Boost::thread Threads::Threads
   PRIVATE isoctx_core isoctx_fmt)
+target_link_options(isoctx PRIVATE LINKER:-z,nodelete) # Threads run its code as they end.
 isoctx_one_unit(isoctx)
 
 add_subdirectory(legacy)

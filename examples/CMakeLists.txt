@@ -1,5 +1,8 @@
 enable_language(C)
 include(CheckLanguage)
+if(NOT CMAKE_Fortran_COMPILER)
+  unset(CMAKE_Fortran_COMPILER CACHE) # One may have been installed since the last look.
+endif()
 check_language(Fortran)
 if(CMAKE_Fortran_COMPILER)
   enable_language(Fortran)
@@ -26,6 +29,8 @@ isoctx_example(c_solve.c isoctx::workloads)
 if(CMAKE_Fortran_COMPILER)
   isoctx_example(fortran_solve.f90 isoctx::workloads OpenMP::OpenMP_Fortran)
   target_sources(fortran_solve PRIVATE ../contexts/include/isoctx/isoctx.f90 ../workloads/lu/include/isoctx/lu.f90)
+else()
+  set_property(GLOBAL APPEND PROPERTY isoctx_examples fortran_solve)
 endif()
 
 set(MPI_CXX_SKIP_MPICXX ON)

@@ -59,6 +59,7 @@ target_link_libraries(test_profiler PRIVATE CUDA::toolkit)
 add_dependencies(host_tests test_profiler)
 isoctx_test(continuation_tests DRIVERS simulated SOURCES contexts/continuation_test.cpp)
 isoctx_test(simulated_tests DRIVERS simulated SOURCES contexts/simulated_test.cpp LIBRARIES simulated_driver)
+isoctx_test(hook_tests DRIVERS simulated real SOURCES legacy/hook_test.cpp LIBRARIES isoctx::legacy)
 
 if(ISOCTX_WORKLOADS)
   isoctx_test(runtime_tests SOURCES contexts/runtime_test.cu
@@ -77,6 +78,7 @@ if(ISOCTX_WORKLOADS)
       SOURCES embed/c_lu_test.cpp embed/guest_test.cpp examples/examples_test.cpp old_source/old_source_test.cpp
       LIBRARIES isoctx::workloads)
     target_compile_definitions(example_tests PRIVATE ISOCTX_EXAMPLES="${example_names}")
+    list(FILTER examples EXCLUDE REGEX fortran) # It may be absent.
     add_dependencies(example_tests ${examples} host_program old_program)
   endif()
 endif()

@@ -1,7 +1,7 @@
 # Each folder adds its own sources and public headers to one library.
 isoctx_shared_library(isoctx_workloads ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 add_library(isoctx::workloads ALIAS isoctx_workloads)
-target_sources(isoctx_workloads PRIVATE common/launch.cuh common/queue.hpp)
+isoctx_add_unit(isoctx_workloads sparse common/arguments.cpp)
 set_target_properties(isoctx_workloads PROPERTIES LINKER_LANGUAGE CUDA)
 target_include_directories(isoctx_workloads PRIVATE common)
 target_link_libraries(isoctx_workloads PUBLIC isoctx::isoctx PRIVATE fmt::fmt-header-only)

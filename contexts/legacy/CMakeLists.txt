@@ -22,12 +22,15 @@ target_sources(isoctx_legacy PRIVATE
   src/primaries.cpp
   src/residence.cpp
   src/resource.cpp
+  src/routing.cpp
   src/run_options.cpp
   src/runtime_states.cpp
   src/tenant.cpp
+  src/turn.cpp
   src/virtual_gpus.cpp)
 target_include_directories(isoctx_legacy PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
-target_compile_options(isoctx_legacy PRIVATE -fno-semantic-interposition)
+# The hooks work only where they are loaded at start-up, so their thread-local variables can be found without a call.
+target_compile_options(isoctx_legacy PRIVATE -fno-semantic-interposition -fno-plt -ftls-model=initial-exec)
 target_link_libraries(isoctx_legacy PUBLIC isoctx::isoctx PRIVATE isoctx_interpose)
 # A program need not name any of its symbols, so the linker must not drop it.
 target_link_options(isoctx_legacy INTERFACE
@@ -36,7 +39,8 @@ isoctx_one_unit(isoctx_interpose isoctx_legacy)
 
 # Preloaded by `isoctx run --gpus`.
 isoctx_shared_library(isoctx_virtual_gpus ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_sources(isoctx_virtual_gpus PRIVATE virtual_gpus/devices.cpp)
+target_sources(isoctx_virtual_gpus PRIVATE interpose/objects.cpp virtual_gpus/devices.cpp)
+isoctx_one_unit(isoctx_virtual_gpus)
 target_include_directories(isoctx_virtual_gpus PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(isoctx_virtual_gpus PRIVATE isoctx_legacy isoctx_fmt ${CMAKE_DL_LIBS})
 

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <forward_list>
 #include <isoctx/detail/c_interface.hpp>
+#include <isoctx/detail/per_thread.hpp>
 #include <new>
 
 struct isoctx_context {
@@ -13,13 +14,12 @@ struct isoctx_context {
 namespace isoctx::detail::c {
 namespace {
 
+static_assert(ISOCTX_PARTITIONED - ISOCTX_SHARED + 1 == all_models.size(), "isoctx_model follows all_models");
+
 thread_local std::array<char, 1024> last_error;
 
 /// This thread's guards, the innermost first.
-std::forward_list<ContextGuard>& guards() {
-  thread_local std::forward_list<ContextGuard> open;
-  return open;
-}
+std::forward_list<ContextGuard>& guards() { return per_thread<std::forward_list<ContextGuard>>(); }
 
 const Context& open(const isoctx_context* handle) { return required(handle, "the context").context; }
 

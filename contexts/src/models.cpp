@@ -49,12 +49,16 @@ void require_hooks(std::string_view model) {
 
 std::string_view to_string(Model model) { return recipe_of(model).name; }
 
+std::string model_names() {
+  std::array<std::string_view, recipes.size()> names;
+  std::ranges::transform(recipes, names.begin(), &Recipe::name);
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
 Model parse_model(std::string_view name) {
   const auto* found = std::ranges::find(all_models, name, to_string);
   if (found != all_models.end()) return *found;
-  std::array<std::string_view, recipes.size()> names;
-  std::ranges::transform(recipes, names.begin(), &Recipe::name);
-  throw InvalidArgument{fmt::format("'{}' is not a model; the models are {}", name, fmt::join(names, ", "))};
+  throw InvalidArgument{fmt::format("'{}' is not a model; the models are {}", name, model_names())};
 }
 
 Model default_model() {
@@ -72,7 +76,6 @@ void detail::register_hooks(bool (*active)()) noexcept { hooks_active = active; 
 std::shared_ptr<Domain> detail::make_domain(const ContextOptions& options) {
   const auto& [name, make_native, share] = recipe_of(options.model);
   const Settings& settings = options.settings;
-  if (settings.max_handles == 0) throw InvalidArgument{"max_handles must be at least 1"};
   if (share != Share::nothing && settings.launches == Launches::any) require_hooks(name);
 
   const Device& gpu = device(options.device);

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <isoctx/detail/clean_up.hpp>
+#include <isoctx/detail/native_context.hpp>
+#include <isoctx/detail/nested_use.hpp>
 #include <isoctx/detail/replicas.hpp>
 #include <optional>
 #include <vector>
@@ -23,6 +25,7 @@ class Replicas::Replica {
     if (!value_) {
       // On a stream of its own, so that no reader waits for unrelated work of the first.
       Workspace builder{gpu.domain()};
+      const NestedUse nested{builder};
       const Activation active = builder.activate();
       auto built = build(builder);
       builder.synchronize();
@@ -38,6 +41,15 @@ class Replicas::Replica {
       readers_.push_back(gpu.stream());
     }
     return value_.get();
+  }
+
+  /// Whether nothing but this copy keeps its context alive. Each stream holds its domain once.
+  [[nodiscard]] bool orphaned() {
+    const std::unique_lock lock{mutex_, std::try_to_lock};
+    return lock && home_ && home_->domain()->native().created() &&
+           std::ranges::all_of(readers_, &Stream::unique) &&
+           std::ranges::count(readers_, home_->domain(), &Stream::domain) == std::ssize(readers_) &&
+           home_->domain().use_count() == std::ssize(readers_) + 1;
   }
 
  private:
@@ -58,7 +70,10 @@ Replicas::~Replicas() = default;
 const void* Replicas::on(Workspace& gpu) {
   std::unique_lock lock{mutex_};
   auto& replica = by_space_[gpu.domain()->origin().space];
-  if (!replica) replica = std::make_unique<Replica>();
+  if (!replica) {
+    replica = std::make_unique<Replica>();
+    std::erase_if(by_space_, [](const auto& entry) { return entry.second && entry.second->orphaned(); });
+  }
   lock.unlock();
   return replica->on(gpu, build_);
 }

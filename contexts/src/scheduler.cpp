@@ -6,7 +6,7 @@
 #include <deque>
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/driver.hpp>
-#include <isoctx/detail/eager_lock.hpp>
+#include <isoctx/detail/nested_use.hpp>
 #include <isoctx/detail/scheduler.hpp>
 #include <isoctx/detail/timeline.hpp>
 #include <isoctx/error.hpp>
@@ -16,15 +16,21 @@
 #include <tuple>
 #include <utility>
 
+#include "task_queue.hpp"
+
 namespace isoctx::detail {
+
+std::size_t checked_queue_depth(std::size_t depth) {
+  if (depth == 0 || depth > max_queue_depth) {
+    throw InvalidArgument{fmt::format("a queue's depth can be 1 to {}, not {}", max_queue_depth, depth)};
+  }
+  return depth;
+}
 
 class Scheduler::Team {
  public:
-  Team(std::span<const Context> contexts, std::size_t queue_depth) : queue_depth_{queue_depth} {
-    if (queue_depth == 0 || queue_depth > max_queue_depth) {
-      throw InvalidArgument{
-          fmt::format("a queue's depth can be 1 to {}, not {}", max_queue_depth, queue_depth)};
-    }
+  Team(std::span<const Context> contexts, std::size_t queue_depth)
+      : queue_depth_{checked_queue_depth(queue_depth)} {
     for (const Context& context : contexts) workers_.emplace_back(*this, workers_.size(), context);
   }
 
@@ -33,24 +39,29 @@ class Scheduler::Team {
     if (assignee && *assignee >= workers_.size()) {
       throw InvalidArgument{fmt::format("there is no worker {} in a pool of {}", *assignee, workers_.size())};
     }
-    auto lock = lock_eagerly(mutex_);
-    if (calling_worker() == nullptr) {
-      while (waiting_ >= queue_depth_) room_.wait_for(lock, longest_wait_for_room);
-    } else if (waiting_ >= queue_depth_ && may_help(assignee)) {
-      lock.unlock();
-      return help(*task, assignee);
+    while (!take_place()) {
+      if (calling_worker() == nullptr) {
+        wait_for_room();
+      } else if (may_help(this, assignee)) {
+        return help(this, *task, assignee);
+      } else {
+        ++waiting_;
+        break;
+      }
     }
-    (assignee ? workers_[*assignee].named : unnamed_).push_back(std::move(task));
-    ++waiting_;
-    ++unfinished_;
-    ++arrivals_;
+    try {
+      (assignee ? workers_[*assignee].named : unnamed_).push(std::move(task));
+    } catch (...) {
+      leave_place();
+      throw;
+    }
     wake(assignee);
   }
 
-  void help(Task& task, Assignee assignee) {
-    if (!may_help(assignee)) return;
-    // The helped task gets the workspace as it is: returning the handles would take the helper's too.
-    if (task.claim()) finish(task, attempt(task, current->gpu));
+  static void help(const Team* team, Task& task, Assignee assignee) {
+    if (!may_help(team, assignee)) return;
+    const NestedUse nested{current->gpu};
+    run(task, current->gpu);
   }
 
   void work(std::size_t number) {
@@ -59,21 +70,18 @@ class Scheduler::Team {
     // With the context current between tasks too, entering it for each costs next to nothing.
     std::optional<NativeScope> at_home;
     clean_up("enter a worker's context", [&] { at_home.emplace(worker.gpu.domain()->get()); });
-    for (auto task = next(worker, false); task; task = next(worker, true)) {
-      if (task->claim()) {
-        const auto error = attempt(*task, worker.gpu);
-        worker.gpu.return_handles();
-        finish(*task, error);
-      }
-      task.reset();
+    {
+      const std::scoped_lock lock{mutex_};
+      ++awake_;
     }
+    while (const auto task = next(worker)) run(*task, worker.gpu);
     current = nullptr;
   }
 
   void stop() noexcept {
     const std::scoped_lock lock{mutex_};
     stopping_ = true;
-    wake_all();
+    finish_if_drained();
   }
 
   [[nodiscard]] std::optional<std::size_t> calling_number() const noexcept {
@@ -81,16 +89,14 @@ class Scheduler::Team {
   }
 
  private:
-  using Queue = std::deque<std::shared_ptr<Task>>;
-
   struct Worker {
     Worker(Team& owner, std::size_t index, const Context& context)
         : team{owner}, number{index}, gpu{context} {}
 
+    TaskQueue named;
     Team& team;
     std::size_t number;
     Workspace gpu;
-    Queue named;
     bool asleep = false;
     std::condition_variable woken;
   };
@@ -108,8 +114,9 @@ class Scheduler::Team {
     return current != nullptr && &current->team == this ? current : nullptr;
   }
 
-  [[nodiscard]] bool may_help(Assignee assignee) const noexcept {
-    return calling_worker() != nullptr && assignee.value_or(current->number) == current->number;
+  [[nodiscard]] static bool may_help(const Team* team, Assignee assignee) noexcept {
+    return current != nullptr && &current->team == team &&
+           assignee.value_or(current->number) == current->number;
   }
 
   /// Runs a task and waits for its GPU work, also if it throws. Returns the first error.
@@ -133,82 +140,117 @@ class Scheduler::Team {
     return error;
   }
 
-  static void finish(Task& task, const std::exception_ptr& error) noexcept {
+  static void run(Task& task, Workspace& gpu) noexcept {
+    if (!task.claim()) return;
+    const auto error = attempt(task, gpu);
+    gpu.return_handles();
     clean_up("deliver a task's result", [&] { task.finish(error); });
   }
 
-  /// The worker's next task, or null when the pool is stopping and no task is left that could submit one.
-  std::shared_ptr<Task> next(Worker& worker, bool finished_one) {
-    auto lock = lock_eagerly(mutex_);
-    if (finished_one && --unfinished_ == 0 && stopping_) wake_all();
-    for (bool may_spin = worker.gpu.domain()->settings().wait == Wait::spin;; may_spin = false) {
-      if (Queue& queue = worker.named.empty() ? unnamed_ : worker.named; !queue.empty()) {
-        auto task = std::move(queue.front());
-        queue.pop_front();
-        if (--waiting_ == queue_depth_ / 2) room_.notify_all();
-        if (!unnamed_.empty()) wake(std::nullopt);  // This worker may have been woken for one of those.
-        return task;
-      }
-      if (stopping_ && unfinished_ == 0) return nullptr;
-      if (may_spin) {
-        spin(lock);
-      } else {
-        worker.asleep = true;
-        worker.woken.wait(lock, [&] { return !worker.asleep; });
-      }
-    }
+  [[nodiscard]] bool take_place() noexcept {
+    if (waiting_++ < queue_depth_) return true;
+    leave_place();
+    return false;
   }
 
-  void spin(std::unique_lock<std::mutex>& lock) {
-    const auto seen = arrivals_.load();
+  void leave_place() noexcept {
+    if (--waiting_ != queue_depth_ / 2) return;
+    const std::scoped_lock lock{room_mutex_};
+    room_.notify_all();
+  }
+
+  void wait_for_room() {
+    std::unique_lock lock{room_mutex_};
+    if (waiting_ >= queue_depth_) room_.wait_for(lock, longest_wait_for_room);
+  }
+
+  [[nodiscard]] bool has_work(const Worker& worker) const noexcept {
+    return !worker.named.empty() || !unnamed_.empty();
+  }
+
+  /// The worker's next task, or null when the pool is stopping and no task is left that could submit one.
+  std::shared_ptr<Task> next(Worker& worker) {
+    const bool spins = worker.gpu.domain()->settings().wait == Wait::spin;
+    do {
+      auto task = worker.named.pop();
+      if (task || (task = unnamed_.pop())) {
+        leave_place();
+        wake(std::nullopt);  // This worker may have been woken for one of those that are left.
+        return task;
+      }
+    } while ((spins && spin(worker)) || sleep(worker));
+    return nullptr;
+  }
+
+  /// Whether work has come.
+  bool spin(const Worker& worker) {
     ++spinning_;
-    lock.unlock();
     const auto deadline = std::chrono::steady_clock::now() + patience;
-    while (arrivals_ == seen && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
-    lock = lock_eagerly(mutex_);
+    while (!has_work(worker) && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
     --spinning_;
+    return has_work(worker);
+  }
+
+  /// Whether the pool goes on.
+  bool sleep(Worker& worker) {
+    std::unique_lock lock{mutex_};
+    // Counted before its last look: a submitter that it misses then sees a sleeper to wake.
+    ++sleeping_;
+    worker.asleep = true;
+    if (has_work(worker)) wake(worker);
+    --awake_;
+    finish_if_drained();
+    worker.woken.wait(lock, [&] { return !worker.asleep || drained_; });
+    ++awake_;
+    return !drained_;
   }
 
   void wake(Assignee assignee) {
+    if (sleeping_ == 0 || (!assignee && (spinning_ > 0 || unnamed_.empty()))) return;
+    const std::scoped_lock lock{mutex_};
     if (assignee) return wake(workers_[*assignee]);
-    if (spinning_ > 0) return;
     if (const auto sleeper = std::ranges::find(workers_, true, &Worker::asleep); sleeper != workers_.end()) {
       wake(*sleeper);
     }
   }
 
-  static void wake(Worker& worker) {
-    if (std::exchange(worker.asleep, false)) worker.woken.notify_one();
+  void wake(Worker& worker) {
+    if (!std::exchange(worker.asleep, false)) return;
+    --sleeping_;
+    worker.woken.notify_one();
   }
 
-  void wake_all() {
-    for (Worker& worker : workers_) wake(worker);
+  void finish_if_drained() {
+    if (!stopping_ || awake_ > 0 || waiting_ > 0) return;
+    drained_ = true;
+    for (Worker& worker : workers_) worker.woken.notify_one();
   }
 
+  TaskQueue unnamed_;
+  alignas(cache_line) std::atomic<std::size_t> waiting_ = 0;
+  alignas(cache_line) std::atomic<std::size_t> spinning_ = 0;
+  alignas(cache_line) std::atomic<std::size_t> sleeping_ = 0;
   const std::size_t queue_depth_;
-  std::mutex mutex_;
-  std::condition_variable room_;
-  Queue unnamed_;
-  std::size_t waiting_ = 0;
-  std::size_t unfinished_ = 0;
-  std::size_t spinning_ = 0;
-  std::atomic<std::size_t> arrivals_ = 0;
-  bool stopping_ = false;
   std::deque<Worker> workers_;
+
+  std::mutex mutex_;  // For these three, and for each worker's sleep.
+  std::size_t awake_ = 0;
+  bool stopping_ = false;
+  bool drained_ = false;
+
+  std::mutex room_mutex_;
+  std::condition_variable room_;
 };
 
 Scheduler::Scheduler(std::span<const Context> contexts, std::size_t queue_depth)
-    : team_{std::make_unique<Team>(contexts, queue_depth)} {}
+    : team_{std::make_shared<Team>(contexts, queue_depth)} {}
 
-Scheduler::~Scheduler() = default;
-
-void Scheduler::work(std::size_t number) { team_->work(number); }
+std::function<void()> Scheduler::worker(std::size_t number) const {
+  return [team = team_, number] { team->work(number); };
+}
 
 bool Scheduler::stop() noexcept {
-  if (forked() || calling_worker()) {
-    std::ignore = team_.release();
-    return false;
-  }
+  if (forked()) return false;
   team_->stop();
   return true;
 }
@@ -219,6 +261,6 @@ void Scheduler::enqueue(std::shared_ptr<Task> task, Assignee assignee) {
 
 std::optional<std::size_t> Scheduler::calling_worker() const noexcept { return team_->calling_number(); }
 
-void Scheduler::help(Task& task, Assignee assignee) { team_->help(task, assignee); }
+void Scheduler::Helper::operator()(Task& task) const { Team::help(team, task, assignee); }
 
 }  // namespace isoctx::detail

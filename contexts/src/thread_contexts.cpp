@@ -1,3 +1,4 @@
+#include <isoctx/detail/per_thread.hpp>
 #include <isoctx/error.hpp>
 #include <isoctx/thread_contexts.hpp>
 #include <mutex>
@@ -71,7 +72,7 @@ ThreadContexts::ThreadContexts(ThreadContextsOptions options)
 }
 
 ThreadContexts::Visit ThreadContexts::enter() {
-  thread_local std::vector<std::unique_ptr<State::Ticket>> tickets;
+  auto& tickets = detail::per_thread<std::vector<std::unique_ptr<State::Ticket>>>();
   for (const auto& ticket : tickets) {
     if (auto seat = ticket->seat_at(state_)) return Visit{std::move(seat)};
   }

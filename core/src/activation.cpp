@@ -22,7 +22,7 @@ CUcontext pop() {
 }
 
 /// Undoes one push onto `previous`, and any that foreign code left above it.
-void unwind_to(CUcontext previous) {
+[[gnu::noinline]] void unwind_to(CUcontext previous) {
   std::vector<CUcontext> popped;
   for (CUcontext top = current_context(); top != nullptr;) {
     CUcontext gone = pop();

@@ -5,6 +5,7 @@
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/driver.hpp>
 #include <isoctx/detail/native_context.hpp>
+#include <isoctx/detail/neighbourhood.hpp>
 
 #include "enqueue.hpp"
 
@@ -42,8 +43,12 @@ DeviceBlock allocate_device(const Stream& stream, std::size_t bytes) {
   if (auto* host = host_allocator(stream)) return allocate_from(*host, stream, bytes);
   const Enqueue queue{stream};
   CUdeviceptr memory = 0;
-  const CUresult status =
-      driver().MemAllocFromPoolAsync.unchecked(&memory, bytes, stream.domain()->native().memory(), queue);
+  NativeContext& native = stream.domain()->native();
+  const auto allocate = [&] {
+    return driver().MemAllocFromPoolAsync.unchecked(&memory, bytes, native.memory(), queue);
+  };
+  CUresult status = allocate();
+  if (status == CUDA_ERROR_OUT_OF_MEMORY && native.neighbourhood().release_all()) status = allocate();
   if (status != CUDA_SUCCESS) check(status, fmt::format("cuMemAllocFromPoolAsync of {} bytes", bytes));
   return {pointer(memory), {stream, bytes}};
 }

@@ -30,6 +30,7 @@ Domain::Domain(std::shared_ptr<detail::NativeContext> native,
       name_{fmt::format("{} context {}", model, id())},
       settings_{settings},
       compartment_{std::move(compartment)} {
+  if (settings.max_handles == 0) throw InvalidArgument{"max_handles must be at least 1"};
   if (native_->created()) detail::name_on_timeline(get(), name_);
   if (compartment_)
     detail::name_on_timeline(compartment_->streams().resolve(nullptr), name_ + ": default stream");

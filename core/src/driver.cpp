@@ -51,18 +51,21 @@ Driver load() {
   return table;
 }
 
-}  // namespace
-
-const Driver& driver() {
+/// Out of line, so that what remains of driver() is inlined into every call.
+[[gnu::noinline]] const Driver& load_once() {
   if (forked()) {
     throw ContextLost{"CUDA does not survive a fork; fork before the first use of the GPU, or exec after it"};
   }
-  static const Driver* const table = [] {
-    static Driver instance = load();
-    loaded = &instance;
-    return &instance;
-  }();
-  return *table;
+  static const Driver table = load();
+  loaded = &table;
+  return table;
+}
+
+}  // namespace
+
+const Driver& driver() {
+  const Driver* table = loaded;
+  return table != nullptr && !forked() ? *table : load_once();
 }
 
 const Driver* loaded_driver() noexcept { return loaded; }

@@ -2,6 +2,7 @@
 
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/native_context.hpp>
 #include <isoctx/detail/raw_handles.hpp>
 #include <isoctx/event.hpp>
 
@@ -45,6 +46,7 @@ void Event::synchronize() const {
 
 std::chrono::duration<double> Event::since(const Event& start) const {
   const Activation active{domain()};
+  start.domain().native().require_alive();
   float milliseconds = 0;
   driver().EventElapsedTime(&milliseconds, start.get(), get());
   return std::chrono::duration<double, std::milli>{milliseconds};

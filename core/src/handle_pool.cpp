@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/hook_points.hpp>
 #include <isoctx/detail/immortal.hpp>
 
 namespace isoctx::detail {
@@ -11,7 +12,19 @@ namespace {
 /// Plans are keyed by shape, so a set keeps only this many handles from earlier loans.
 constexpr std::size_t most_kept_handles = 32;
 
+thread_local int handles_in_the_making = 0;
+
+std::unique_ptr<AnyHandle> make_pooled(const HandleRequest& request) {
+  struct Making {
+    Making() noexcept { ++handles_in_the_making; }
+    ~Making() { --handles_in_the_making; }
+  } const making;
+  return request.make();
+}
+
 }  // namespace
+
+bool making_pooled_handle() noexcept { return handles_in_the_making > 0; }
 
 AnyHandle& HandleSet::get(const HandleRequest& request, CUstream stream) {
   auto entry =
@@ -21,7 +34,7 @@ AnyHandle& HandleSet::get(const HandleRequest& request, CUstream stream) {
       const auto stalest = std::ranges::min_element(entries_, {}, &Entry::last_loan);
       if (stalest->last_loan != loan_) entries_.erase(stalest);
     }
-    entry = entries_.insert(entries_.end(), {request.make(), 0});
+    entry = entries_.insert(entries_.end(), {make_pooled(request), 0});
   }
   if (entry->last_loan != loan_) {
     entry->handle->reset(stream);

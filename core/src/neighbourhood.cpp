@@ -59,14 +59,15 @@ void Neighbourhood::release_if_quiet() {
   {
     const RelaxedCapture relaxed;
     const std::scoped_lock lock{mutex_};
-    const std::size_t bytes = std::transform_reduce(deferred_.begin(), deferred_.end(), std::size_t{0},
-                                                    std::plus{}, std::mem_fn(&Remains::bytes));
+    const std::size_t bytes = std::transform_reduce(
+        deferred_.begin(), deferred_.end(), std::size_t{0}, std::plus{},
+        [](const Remains& kept) { return std::max(kept.bytes, std::size_t{1} << 20U); });
     if (bytes <= patience_bytes_ && !std::ranges::all_of(members_, &StreamOrder::idle)) return;
   }
   release_all();
 }
 
-void Neighbourhood::release_all() {
+bool Neighbourhood::release_all() {
   const auto taken = [this] {
     const std::scoped_lock lock{mutex_};
     any_deferred_ = false;
@@ -78,6 +79,7 @@ void Neighbourhood::release_all() {
       remains.release(remains.handle);
     });
   }
+  return !taken.empty();
 }
 
 }  // namespace isoctx::detail

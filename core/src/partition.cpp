@@ -76,15 +76,13 @@ Partition::~Partition() {
   clean_up("destroy a green context", [this] { driver().GreenCtxDestroy(green_); });
 }
 
-CUstream Partition::create_stream(unsigned flags, int priority) {
+RawStream Partition::create_stream(unsigned flags, int priority) {
   // cuGreenCtxStreamCreate makes no blocking streams.
   const std::scoped_lock lock{current_};
   CUcontext context = nullptr;
   driver().CtxFromGreenCtx(&context, green_);
   const NativeScope current{context};
-  CUstream stream = nullptr;
-  driver().StreamCreateWithPriority(&stream, flags, priority);
-  return stream;
+  return make_stream(flags, priority);
 }
 
 }  // namespace isoctx::detail

@@ -1,8 +1,8 @@
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/native_context.hpp>
+#include <isoctx/detail/pointer_facts.hpp>
 #include <isoctx/pinned_buffer.hpp>
 
-#include <isoctx/detail/pointer_facts.hpp>
 #include "enqueue.hpp"
 #include "pinned_cache.hpp"
 
@@ -19,6 +19,9 @@ void ReturnToPinnedCache::operator()(std::byte* memory) const noexcept {
            [&] { stream->domain()->native().pinned().give_back(memory, bytes, Enqueue{*stream}); });
 }
 
-bool is_pinned(const void* host) { return facts_of(host).type == CU_MEMORYTYPE_HOST; }
+bool is_pinned(std::span<const std::byte> host) {
+  return host.empty() || (facts_of(&host.front()).type == CU_MEMORYTYPE_HOST &&
+                          facts_of(&host.back()).type == CU_MEMORYTYPE_HOST);
+}
 
 }  // namespace isoctx::detail

@@ -1,8 +1,23 @@
+#include <atomic>
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/hook_points.hpp>
 #include <isoctx/detail/raw_handles.hpp>
 
 namespace isoctx::detail {
+namespace {
+
+std::atomic<void (*)(const void*)> handle_watcher = nullptr;
+
+template <class Handle>
+Handle announced(Handle handle) {
+  if (const auto notice = handle_watcher.load()) notice(handle);
+  return handle;
+}
+
+}  // namespace
+
+void watch_new_handles(void (*notice)(const void*)) noexcept { handle_watcher = notice; }
 
 void DestroyRaw::operator()(CUevent event) const noexcept {
   clean_up("destroy an event", [&] { driver().EventDestroy(event); });
@@ -15,7 +30,13 @@ void DestroyRaw::operator()(CUstream stream) const noexcept {
 RawEvent make_event(unsigned flags) {
   CUevent event = nullptr;
   driver().EventCreate(&event, flags);
-  return RawEvent{event};
+  return RawEvent{announced(event)};
+}
+
+RawStream make_stream(unsigned flags, int priority) {
+  CUstream stream = nullptr;
+  driver().StreamCreateWithPriority(&stream, flags, priority);
+  return RawStream{announced(stream)};
 }
 
 bool reached(CUevent event) {

@@ -17,11 +17,9 @@ using detail::driver;
 struct Stream::Owned : State {
   explicit Owned(std::shared_ptr<Domain> owner) : State{std::move(owner)} {
     const Activation active{*domain};
-    if (auto* order = detail::stream_order(*domain)) {
-      handle = order->create(CU_STREAM_DEFAULT, 0);
-    } else {
-      driver().StreamCreateWithPriority(&handle, CU_STREAM_DEFAULT, 0);
-    }
+    auto* order = detail::stream_order(*domain);
+    handle = order != nullptr ? order->create(CU_STREAM_DEFAULT, 0)
+                              : detail::make_stream(CU_STREAM_DEFAULT).release();
     detail::name_on_timeline(handle, domain->name() + ": stream");
   }
   Owned(const Owned&) = delete;
@@ -77,6 +75,7 @@ Stream Stream::from_native_handle(std::shared_ptr<Domain> domain, CUstream strea
 }
 
 void Stream::wait(const Event& event) const {
+  event.domain().native().require_alive();
   driver().StreamWaitEvent(detail::Enqueue{*this}, event.get(), CU_EVENT_WAIT_DEFAULT);
 }
 

@@ -27,10 +27,7 @@ StreamOrder::StreamOrder(std::shared_ptr<Partition> partition)
     : partition_{std::move(partition)}, default_{make_stream(CU_STREAM_DEFAULT, 0)} {}
 
 RawStream StreamOrder::make_stream(unsigned flags, int priority) const {
-  if (partition_) return RawStream{partition_->create_stream(flags, priority)};
-  CUstream stream = nullptr;
-  driver().StreamCreateWithPriority(&stream, flags, priority);
-  return RawStream{stream};
+  return partition_ ? partition_->create_stream(flags, priority) : detail::make_stream(flags, priority);
 }
 
 CUstream StreamOrder::create(unsigned flags, int priority) {
@@ -44,8 +41,9 @@ CUstream StreamOrder::resolve(CUstream stream) {
   if (stream == nullptr || stream == CU_STREAM_LEGACY) return default_.get();
   if (stream != CU_STREAM_PER_THREAD) return stream;
   const std::scoped_lock lock{mutex_};
-  if (!per_thread_) per_thread_ = make_stream(CU_STREAM_DEFAULT, 0);
-  return per_thread_.get();
+  RawStream& own = per_thread_[std::this_thread::get_id()];
+  if (!own) own = make_stream(CU_STREAM_DEFAULT, 0);
+  return own.get();
 }
 
 StreamOrder::Watched& StreamOrder::watch(CUstream stream) {

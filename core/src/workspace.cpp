@@ -3,10 +3,12 @@
 #include <atomic>
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/native_context.hpp>
+#include <isoctx/detail/nested_use.hpp>
+#include <isoctx/detail/pointer_facts.hpp>
 #include <isoctx/event.hpp>
 #include <isoctx/workspace.hpp>
+#include <limits>
 
-#include <isoctx/detail/pointer_facts.hpp>
 #include "enqueue.hpp"
 #include "handle_pool.hpp"
 #include "staging.hpp"
@@ -20,8 +22,7 @@ void require_equal_sizes(std::size_t from, std::size_t to) {
 
 /// Whether a transfer is large enough, and its host side fit, to bypass the staging pages.
 bool goes_direct(std::span<const std::byte> host) {
-  return host.size() > detail::Staging::page_bytes && detail::is_pinned(host.data()) &&
-         detail::is_pinned(&host.back());
+  return host.size() > detail::Staging::page_bytes && detail::is_pinned(host);
 }
 
 }  // namespace
@@ -50,6 +51,7 @@ struct Workspace::State {
   Event end{stream.domain()};
   detail::Staging staging{stream};
   std::unique_ptr<detail::HandleSet> handles;
+  int nested_uses = 0;
 };
 
 Workspace::Workspace(std::shared_ptr<Domain> domain) : Workspace{Stream{std::move(domain)}} {}
@@ -64,7 +66,8 @@ void Workspace::synchronize() {
   // Unlike a wait on the stream, an event on it also comes after the default stream's work.
   const detail::Enqueue queue{stream()};
   detail::driver().EventRecord(state_->end.get(), queue);
-  detail::driver().EventSynchronize(state_->end.get());
+  // Threads take turns in the driver, and asking is the shorter call.
+  if (!detail::reached(state_->end.get())) detail::driver().EventSynchronize(state_->end.get());
 }
 
 void Workspace::upload_bytes(std::span<const std::byte> from, DeviceSpan<std::byte> to) {
@@ -113,6 +116,10 @@ void Workspace::require_bytes(DeviceSpan<const std::byte> range, std::string_vie
                                    static_cast<void*>(facts.context), domain()->name(),
                                    static_cast<void*>(domain()->get()))};
   }
+  if (facts.type == CU_MEMORYTYPE_DEVICE && facts.managed == 0 && facts.device != device().ordinal) {
+    throw WrongContext{fmt::format("{} is memory of device {}, but {} is on device {}", what, facts.device,
+                                   domain()->name(), device().ordinal)};
+  }
   const std::size_t room = facts.start + facts.bytes - detail::address(range.data());
   if (range.size() > room) {
     throw InvalidArgument{
@@ -123,12 +130,24 @@ void Workspace::require_bytes(DeviceSpan<const std::byte> range, std::string_vie
 detail::AnyHandle& Workspace::borrow(const detail::HandleRequest& request) {
   const Activation active = activate();
   if (!state_->handles) {
-    state_->handles =
-        state_->pool().lend(state_->id, detail::Enqueue{stream()}, domain()->settings().max_handles);
+    const std::size_t cap =
+        state_->nested_uses == 0 ? domain()->settings().max_handles : std::numeric_limits<std::size_t>::max();
+    state_->handles = state_->pool().lend(state_->id, detail::Enqueue{stream()}, cap);
   }
   return state_->handles->get(request, stream().get());
 }
 
 void Workspace::return_handles() noexcept { state_->return_handles(); }
+
+detail::NestedUse::NestedUse(Workspace& gpu) noexcept
+    : state_{*gpu.state_}, outer_{std::move(state_.handles)} {
+  ++state_.nested_uses;
+}
+
+detail::NestedUse::~NestedUse() {
+  state_.return_handles();
+  state_.handles = std::move(outer_);
+  --state_.nested_uses;
+}
 
 }  // namespace isoctx

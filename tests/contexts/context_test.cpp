@@ -4,6 +4,7 @@
 #include <isoctx/event.hpp>
 #include <isoctx/read_only.hpp>
 #include <isoctx/thread_contexts.hpp>
+#include <isoctx/worker_pool.hpp>
 #include <set>
 
 #include "support/foreign.hpp"
@@ -130,16 +131,36 @@ TEST_F(GuardTest, AnAdoptedContextSharesMemoryWithItsOwnerAndIsNotDestroyed) {
   EXPECT_FALSE(primary_is_active());
 }
 
-TEST_F(GuardTest, AfterAForeignResetOldResourcesGiveAClearErrorAndNewOnesWork) {
+TEST_P(ContextTest, AfterAForeignResetOldResourcesGiveAClearErrorAndNewOnesWork) {
+  const Context primary{{.model = Model::shared}};
   Workspace old{make_context()};
   std::ignore = make_context();
   const auto buffer = old.upload(std::array{1});
+  const Event event{primary};
   EXPECT_THAT(old.download(buffer), testing::ElementsAre(1));
 
   ISOCTX_FOREIGN(DevicePrimaryCtxReset, 11000)(0);
-  EXPECT_THAT([&] { old.synchronize(); }, throws<ContextLost>("reset", "new Context"));
   EXPECT_THAT(gpu().download(gpu().upload(std::array{2})), testing::ElementsAre(2));
-  EXPECT_THAT([&] { std::ignore = old.download(buffer); }, throws<ContextLost>("reset"));
+  EXPECT_THAT([&] { gpu().stream().wait(event); }, throws<ContextLost>("reset"));
+  if (model() == Model::isolated) {
+    EXPECT_THAT(old.download(buffer), testing::ElementsAre(1));
+  } else {
+    EXPECT_THAT([&] { std::ignore = old.download(buffer); }, throws<ContextLost>("reset", "new Context"));
+  }
+}
+
+TEST_F(GuardTest, ReadOnlyDataDoesNotCollectContextsThatNobodyElseHas) {
+  const ReadOnly table{std::vector{4}};
+  Workspace kept{Context{{.model = Model::isolated}}};
+  const auto* first = &table.on(kept);
+  std::vector<std::weak_ptr<Domain>> passing;
+  for (int i = 0; i < 3; ++i) {
+    Workspace own{Context{{.model = Model::isolated}}};
+    passing.emplace_back(own.domain());
+    EXPECT_THAT(own.download(table.on(own)), testing::ElementsAre(4));
+  }
+  EXPECT_EQ(std::ranges::count(passing, true, &std::weak_ptr<Domain>::expired), 2);
+  EXPECT_EQ(&table.on(kept), first);
 }
 
 TEST_P(ContextTest, ThirtyTwoThreadsCanMakeTheirFirstCallTogether) {
@@ -212,21 +233,19 @@ TEST_P(ContextTest, SleepingWaitsUseAlmostNoProcessorTime) {
       {.model = model(), .settings = {.wait = Wait::sleep, .launches = Launches::isoctx_only}}};
   Workspace sleeper{context};
   module.warm_up(sleeper);
-  const auto thread_time = [] {
-    timespec now{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return std::chrono::seconds{now.tv_sec} + std::chrono::nanoseconds{now.tv_nsec};
-  };
-  const std::vector<std::function<void()>> waits{[&] { context.synchronize(); },
-                                                 [&] { sleeper.synchronize(); },
-                                                 [&] { sleeper.stream().synchronize(); }};
+  Event end{context};
+  WorkerPool pool{{.threads = 1, .model = model(), .settings = context.domain()->settings()}};
+  const auto behind_the_gate = [&](Workspace& own) { own.stream().wait(sleeper.stream()); };
+  const std::vector<std::function<void()>> waits{
+      [&] { context.synchronize(); }, [&] { sleeper.synchronize(); }, [&] { sleeper.stream().synchronize(); },
+      [&] { end.record(sleeper.stream()), end.synchronize(); }, [&] { pool.submit(behind_the_gate).get(); }};
   for (const auto& wait : waits) {
     Gate gate{module, sleeper};
     const std::jthread opener{[&] { std::this_thread::sleep_for(100ms), gate.open(); }};
-    const auto before = thread_time();
+    const std::clock_t before = std::clock();
     wait();
     EXPECT_TRUE(gate.opened());
-    EXPECT_LT(thread_time() - before, 20ms);
+    EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 20);
   }
 }
 

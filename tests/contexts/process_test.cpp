@@ -8,6 +8,7 @@
 #include <isoctx/worker_pool.hpp>
 
 #include "support/gpu_test.hpp"
+#include "support/probe_handle.hpp"
 #include "support/process.hpp"
 #include "support/test_module.hpp"
 
@@ -35,6 +36,8 @@ TEST_P(ProcessTest, ExitIsQuietWithStaticResourcesAndAThreadThatIsEnding) {
     static ThreadContexts contexts{{.model = model(), .settings = settings()}};
     static WorkerPool pool{options()};
     buffer = contexts.enter()->upload(std::array{1});
+    std::ignore = contexts.enter()->handle<ProbeHandle>();
+    std::atexit([] { round_trip(*contexts.enter()); });
     std::promise<void> visited;
     std::thread{[&] { round_trip(*contexts.enter()), visited.set_value(); }}.detach();
     visited.get_future().wait();

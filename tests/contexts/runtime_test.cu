@@ -19,6 +19,10 @@ namespace {
 using RuntimeTest = ModelTest;
 using DeviceTest = GpuTest;
 ISOCTX_FOR_EACH_MODEL(RuntimeTest);
+using RuntimeInOneCucontext = ModelTest;
+INSTANTIATE_TEST_SUITE_P(Models, RuntimeInOneCucontext,
+                         testing::Values(Model::shared, Model::light, Model::partitioned),
+                         testing::PrintToStringParamName());
 
 __global__ void nothing() {}
 
@@ -57,10 +61,10 @@ TEST_P(RuntimeTest, TheProgramsStreamsAndEventsOutliveAContextAndCudaSetDeviceIn
   });
 }
 
-TEST_P(RuntimeTest, AStaleRuntimeErrorDoesNotReachTheNextTask) {
+TEST_P(RuntimeTest, AFailedLaunchReachesItsOwnFutureAndNotTheNextTask) {
   WorkerPool pool{{.threads = 1, .model = model(), .settings = settings()}};
-  EXPECT_NE(pool.submit([](Workspace&) { return nothing<<<1, 4096>>>(), cudaPeekAtLastError(); }).get(),
-            cudaSuccess);
+  auto failed = pool.submit([](Workspace&) { nothing<<<1, 4096>>>(); });
+  EXPECT_THAT([&] { failed.get(); }, throws<CudaError>("of the task"));
   EXPECT_EQ(pool.submit([](Workspace&) { return cudaPeekAtLastError(); }).get(), cudaSuccess);
 }
 
@@ -102,8 +106,22 @@ TEST_P(RuntimeTest, EqualFftsAreRightAcrossContextsAndThreads) {
   });
 }
 
-TEST_F(DeviceTest, SixtyFourWorkersUseCublasThroughFourHandles) {
-  WorkerPool pool{{.threads = 64, .model = Model::shared, .settings = {.max_handles = 4}}};
+TEST_P(RuntimeTest, TwoHundredThreadsInTurnUseEveryLibraryThroughOneHandleOfEach) {
+  ThreadContexts contexts{{.model = model(), .settings = settings()}};
+  std::set<std::tuple<cublasHandle_t, cusparseHandle_t, cusolverDnHandle_t, cufftHandle>> used;
+  for (int i = 0; i < 200; ++i) {
+    on_new_thread([&] {
+      const auto own = contexts.enter();
+      EXPECT_DOUBLE_EQ(norm_of_3_4(*own, i), 5.0 * i);
+      used.emplace(cublas(*own), cusparse(*own), cusolver(*own), cufft(*own, {.extents = {15, 20}}));
+    });
+  }
+  EXPECT_EQ(used.size(), 1);
+}
+
+TEST_P(RuntimeInOneCucontext, SixtyFourWorkersUseCublasThroughFourHandles) {
+  WorkerPool pool{
+      {.threads = 64, .model = model(), .settings = {.max_handles = 4, .launches = Launches::isoctx_only}}};
   std::vector<Future<cublasHandle_t>> used;
   for (int i = 0; i < 512; ++i) {
     used.push_back(pool.submit([i](Workspace& own) {

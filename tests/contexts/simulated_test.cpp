@@ -87,6 +87,12 @@ TEST_P(Simulated, WorkersAreDealtToTheDevicesAndBuffersCrossThem) {
   }
 }
 
+TEST_P(Simulated, ARawPointerToAnotherDeviceIsRefused) {
+  const Workspace second{Context{{.model = model(), .device = 1, .settings = settings()}}};
+  auto memory = second.allocate<int>(4);
+  EXPECT_THAT([&] { gpu().zero(DeviceSpan{memory.data(), 4}); }, throws<WrongContext>("memory of device 1"));
+}
+
 TEST_P(Simulated, WorkOnTheSecondDeviceMakesNoContextOnTheFirst) {
   ThreadContexts contexts{{.model = model(), .devices = {1}, .settings = settings()}};
   on_new_thread([&] { contexts.enter()->zero(contexts.enter()->allocate<int>(4)); });

@@ -1,6 +1,7 @@
 #include <barrier>
 #include <isoctx/batcher.hpp>
 #include <isoctx/worker_pool.hpp>
+#include <mutex>
 #include <numeric>
 #include <set>
 
@@ -104,6 +105,41 @@ TEST_P(PoolTest, ItsDestructorFinishesQueuedWorkAndWhatThatSubmits) {
   EXPECT_EQ(ran, 100);
 }
 
+TEST_P(PoolTest, ARuntimeErrorThatATaskLeavesReachesItsFuture) {
+  WorkerPool pool{options(1)};
+  auto careless = pool.submit([](Workspace& /*own*/) { runtime_error = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES; });
+  EXPECT_THAT([&] { careless.get(); }, throws<CudaError>("of the task", "fewer threads"));
+}
+
+TEST_P(PoolTest, TasksStartInTheOrderOfTheirSubmissionFromAnyThreads) {
+  WorkerPool pool{options(1, 8)};
+  std::mutex submitting;
+  int submitted = 0;
+  int started = 0;
+  together(4, [&](std::size_t /*thread*/) {
+    for (int i = 0; i < 100; ++i) {
+      const std::scoped_lock lock{submitting};
+      pool.submit([&, number = submitted++](Workspace& /*own*/) { EXPECT_EQ(started++, number); });
+    }
+  });
+  EXPECT_EQ(pool.submit([&](Workspace& /*own*/) { return started; }).get(), 400);
+}
+
+TEST_P(PoolTest, APoolThatEndsInItsOwnTaskStillRunsTheRestAndEndsItsContexts) {
+  auto pool = std::make_shared<WorkerPool>(options(2));
+  const std::weak_ptr<Domain> other_workers = pool->contexts()[1].domain();
+  std::latch alone{1};
+  pool->submit_to(0, [&alone, pool](Workspace& /*own*/) { alone.wait(); });
+  auto later = pool->submit_to(0, [](Workspace& /*own*/) { return 5; });
+  pool.reset();
+  alone.count_down();
+  EXPECT_EQ(later.get(), 5);
+  for (int i = 0; i < 500 && !other_workers.expired(); ++i) std::this_thread::sleep_for(10ms);
+  EXPECT_TRUE(other_workers.expired());
+  std::this_thread::sleep_for(model() == Model::isolated ? 600ms
+                                                         : 300ms);  // The last worker is still ending them.
+}
+
 int fibonacci(WorkerPool& pool, int n) {
   if (n < 2) return n;
   auto first = pool.submit([&, n](Workspace& /*own*/) { return fibonacci(pool, n - 1); });
@@ -176,6 +212,27 @@ TEST_P(BatcherTest, ServesALoneRequestAtOnceAndGathersWhatArrivesMeanwhile) {
     for (int i = 21; i < 60; ++i) squares.push_back(batcher.submit(i));
   }
   for (std::size_t i = 0; i < squares.size(); ++i) EXPECT_EQ(squares[i].get(), i * i);
+}
+
+TEST_P(BatcherTest, CallersAndSubmittersGetTheirOwnResultsThroughAShortQueueAndSeveralStreams) {
+  for (const Wait wait : {Wait::spin, Wait::sleep}) {
+    Settings chosen = settings();
+    chosen.wait = wait;
+    const auto echo = [](Workspace& own, std::span<int> requests) {
+      return own.download(own.upload(requests));
+    };
+    Batcher<int, int> batcher{
+        {.model = model(), .max_batch = 3, .queue_depth = 4, .streams = 2, .settings = chosen}, echo};
+    together(6, [&](std::size_t thread) {
+      std::vector<Future<int>> echoes;
+      const int first = static_cast<int>(100 * thread);
+      for (int i = first; i < first + 20; ++i) {
+        if (thread % 2 == 0) echoes.push_back(batcher.submit(i, wait));
+        EXPECT_EQ(batcher.call(-i), -i);
+      }
+      for (int i = first; auto& echoed : echoes) EXPECT_EQ(echoed.get(), i++);
+    });
+  }
 }
 
 }  // namespace

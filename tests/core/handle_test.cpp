@@ -1,4 +1,5 @@
 #include <barrier>
+#include <isoctx/read_only.hpp>
 #include <isoctx/thread_contexts.hpp>
 #include <isoctx/worker_pool.hpp>
 
@@ -78,6 +79,18 @@ TEST_P(HandleTest, AtTheCapTheNextBorrowersWorkComesAfterTheLasts) {
   first.synchronize();
   EXPECT_THAT(second.download(scratch), testing::Each(2));
   EXPECT_EQ(ProbeHandle::made, 1);
+}
+
+TEST_P(HandleTest, NestedCodeGetsFreshOnesEvenAtTheCapAndLeavesTheOuterOnesAlone) {
+  WorkerPool pool{
+      {.threads = 1, .model = model(), .settings = {.max_handles = 1, .launches = Launches::isoctx_only}}};
+  const auto take_mode = [](Workspace& own) { return std::exchange(own.handle<ProbeHandle>().mode, 9); };
+  const ReadOnly built{take_mode};
+  const auto outer = [&](Workspace& own) {
+    own.handle<ProbeHandle>().mode = 7;
+    return std::array{pool.submit(take_mode).get(), built.on(own), own.handle<ProbeHandle>().mode};
+  };
+  EXPECT_THAT(pool.submit(outer).get(), testing::ElementsAre(0, 0, 7));
 }
 
 TEST_P(OneCucontext, SixtyFourWorkersShareFourHandlesWhicheverOrderTheyAskIn) {

@@ -135,7 +135,7 @@ TEST_P(WorkspaceTest, FreeingDoesNotWaitForABlockedHostCallback) {
   auto buffer = gpu().upload(counting(8));
   auto pinned = gpu().allocate_pinned<int>(8);
   const Activation active = gpu().activate();
-  detail::driver().LaunchHostFunc(
+  ISOCTX_FOREIGN(LaunchHostFunc, 10000)(
       gpu().stream().get(), [](void* latch) { static_cast<std::latch*>(latch)->wait(); }, &resume);
   buffer = {};
   pinned = {};
@@ -189,7 +189,7 @@ TEST_F(IsolatedWorkspace, RefusesTheResourcesOfAnotherContextAndNamesBoth) {
 
   CUdeviceptr raw = 0;
   const ContextGuard guard{first};
-  detail::driver().MemAlloc(&raw, 16);
+  ISOCTX_FOREIGN(MemAlloc, 3020)(&raw, 16);
   EXPECT_THAT([&] { stranger.zero(DeviceSpan{detail::pointer(raw), 16}); },
               throws<WrongContext>(testing::PrintToString(first.get()), second.domain()->name()));
 

@@ -20,6 +20,9 @@ struct Throwing<CUresult (*)(Args...)> {
 #define SIMULATED_CALLS(X)        \
   ISOCTX_DRIVER_CALLS(X)          \
   X(DevicePrimaryCtxReset, 11000) \
+  X(LaunchHostFunc, 10000)        \
+  X(MemAlloc, 3020)               \
+  X(MemFree, 3020)                \
   X(MemcpyDtoH, 3020)             \
   X(MemcpyDtoHAsync, 3020)        \
   X(MemcpyHtoD, 3020)             \

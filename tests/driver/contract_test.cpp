@@ -76,7 +76,7 @@ TEST_F(DriverContract, ARealFreeWaitsForOtherStreamsButAStreamOrderedOneDoesNot)
   Workspace other{gpu().domain()};
   const Activation active = gpu().activate();
   CUdeviceptr memory = 0;
-  driver().MemAlloc(&memory, 4 << 20);
+  ISOCTX_FOREIGN(MemAlloc, 3020)(&memory, 4 << 20);
   module.warm_up(gpu());
 
   Gate gate{module, other};
@@ -86,7 +86,7 @@ TEST_F(DriverContract, ARealFreeWaitsForOtherStreamsButAStreamOrderedOneDoesNot)
     std::this_thread::sleep_for(100ms);
     EXPECT_TRUE(gate.open());
   }};
-  driver().MemFree(memory);
+  ISOCTX_FOREIGN(MemFree, 3020)(memory);
   EXPECT_TRUE(gate.opened());
 }
 

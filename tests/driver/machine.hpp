@@ -39,6 +39,7 @@ struct Allocation {
   std::size_t bytes;
   CUmemorytype type;
   CUcontext context;  ///< Null for pool memory.
+  int device;
 };
 
 }  // namespace simulated

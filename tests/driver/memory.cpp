@@ -16,7 +16,7 @@ CUdeviceptr allocate(std::size_t bytes, CUmemorytype type, CUcontext context) {
   require(bytes != 0, CUDA_ERROR_INVALID_VALUE);
   require(bytes < device_bytes, CUDA_ERROR_OUT_OF_MEMORY);
   return machine()
-      .allocations.emplace(address(std::malloc(bytes)), Allocation{bytes, type, context})
+      .allocations.emplace(address(std::malloc(bytes)), Allocation{bytes, type, context, current().device})
       .first->first;
 }
 
@@ -123,6 +123,7 @@ void PointerGetAttributes(unsigned count, CUpointer_attribute* asked, void** ans
     };
     if (asked[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) answer(allocation.type);
     if (asked[i] == CU_POINTER_ATTRIBUTE_CONTEXT) answer(allocation.context);
+    if (asked[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) answer(allocation.device);
     if (asked[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR) answer(start);
     if (asked[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE) answer(allocation.bytes);
   }

@@ -74,7 +74,6 @@ void LibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name) {
 void KernelGetFunction(CUfunction* function, CUkernel kernel) {
   *function = reinterpret_cast<CUfunction>(kernel);
 }
-void KernelGetLibrary(CUlibrary* library, CUkernel kernel) { *library = kernel->library; }
 void KernelGetName(const char** name, CUkernel kernel) { *name = kernel->name.c_str(); }
 void FuncGetAttribute(int* value, CUfunction_attribute /*which*/, CUfunction /*function*/) { *value = 0; }
 void FuncSetAttribute(CUfunction /*function*/, CUfunction_attribute /*which*/, int /*value*/) {}

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "support/foreign.hpp"
 #include "support/gpu_test.hpp"
 
 namespace isoctx::test {
@@ -14,7 +15,7 @@ struct Accountant final : Allocator {
   void* allocate(std::size_t bytes, CUstream stream) override {
     if (full) return nullptr;
     CUdeviceptr memory = 0;
-    detail::driver().MemAlloc(&memory, bytes + 2 * alignment);
+    ISOCTX_FOREIGN(MemAlloc, 3020)(&memory, bytes + 2 * alignment);
     void* const given = detail::pointer(memory + alignment - memory % alignment + misalignment);
     last_stream = stream;
     live[given] = bytes;
@@ -27,7 +28,7 @@ struct Accountant final : Allocator {
     live.erase(memory);
     last_stream = stream;
     detail::driver().StreamSynchronize(stream);
-    detail::driver().MemFree(starts.at(memory));
+    ISOCTX_FOREIGN(MemFree, 3020)(starts.at(memory));
   }
 
   std::map<void*, std::size_t> live;

@@ -11,6 +11,7 @@ INSTANTIATE_TEST_SUITE_P(Each, Example, testing::Values(ISOCTX_EXAMPLES),
                          [](const auto& example) { return example.param; });
 
 TEST_P(Example, GetsItsResultRightUnderSharedAndIsolated) {
+  if (!exists(program_folder() / GetParam())) GTEST_SKIP() << "it was not built";
   for (const std::string model : {"shared", "isolated"}) {
     const auto outcome = shell("cd \"$(mktemp -d)\" && ISOCTX_MODEL=" + model + " " + GetParam());
     EXPECT_EQ(outcome.status, 0) << model << ": " << outcome;

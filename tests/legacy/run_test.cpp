@@ -76,6 +76,14 @@ TEST_F(RunOnGpu, ChildProcessesInheritTheModel) {
   EXPECT_THAT(there("isoctx run --model light -- sh -c './static_runtime; exit $?'"), is_right());
 }
 
+TEST_F(RunOnGpu, MemoryEndsWithItsThreadInEveryBuildForm) {
+  for (const std::string form : forms) {
+    const std::string program = " -- " + form + " a_small_block_passes_on";
+    EXPECT_THAT(there("isoctx run --model light" + program), ends(1, "--keep-memory")) << form;
+    EXPECT_THAT(there("isoctx run --model light --keep-memory" + program), is_right()) << form;
+  }
+}
+
 TEST_F(RunOnGpu, SixtyFourLightThreadsAreRight) {
   EXPECT_THAT(there("isoctx run --model light -- ./static_runtime sixty_four_threads"), is_right());
 }
@@ -152,8 +160,10 @@ TEST_P(RunUnder, ManagedVariablesStopTheProgram) {
 }
 
 TEST_P(RunUnder, AnotherThreadsGraphStopsTheProgram) {
-  EXPECT_THAT(run("./static_runtime a_graph_passes_to_another_thread"),
-              ends(1, "build the graph in the thread"));
+  for (const std::string solo :
+       {"a_graph_passes_to_another_thread", "a_graph_becomes_part_of_another_threads"}) {
+    EXPECT_THAT(run("./static_runtime " + solo), ends(1, "build the graph in the thread")) << solo;
+  }
 }
 
 TEST_P(RunUnder, MemoryOfAnEndedThreadStopsTheProgramUnlessItIsKept) {

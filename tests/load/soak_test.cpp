@@ -1,5 +1,7 @@
 // All workloads at once, while threads and contexts come and go. ISOCTX_SOAK_SECONDS makes it longer.
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
@@ -73,6 +75,7 @@ class Soak : public GpuTest {
   }
 
   [[nodiscard]] static long host_mebibytes() {
+    malloc_trim(0);  // Each thread's arena keeps its high-water mark.
     long pages = 0;
     std::ifstream{"/proc/self/statm"} >> pages >> pages;
     return pages / 256;
@@ -97,13 +100,16 @@ TEST_F(Soak, SixtyFourThreadsGetNoWrongResultAndMemoryLevelsOff) {
   solver_.emplace(BatchSolverOptions{.model = Model::shared, .settings = {.wait = Wait::sleep}});
   std::vector<long> device;
   std::vector<long> host;
+  std::vector<std::size_t> heap;
   for (unsigned i = 0; i < phases; ++i) {
     churn(Clock::now() + phase, i);
     device.push_back(device_mebibytes());
     host.push_back(host_mebibytes());
+    heap.push_back(mallinfo2().uordblks >> 20U);
   }
   std::cout << jobs_ << " jobs; MiB on the device " << testing::PrintToString(device) << " and on the host "
-            << testing::PrintToString(host) << '\n';
+            << testing::PrintToString(host) << ", with " << testing::PrintToString(heap)
+            << " of the heap in use\n";
   EXPECT_EQ(wrong_, 0);
   // Pools keep their high-water mark, which may still rise a step when more threads than before coincide.
   EXPECT_LE(device.back(), device.at(phases / 2 - 1) + 64);

@@ -1,16 +1,9 @@
 #include "support/gpu_test.hpp"
 
 #include <cstdlib>
-#include <isoctx/detail/driver.hpp>
 #include <tuple>
 
 namespace isoctx::test {
-
-CUcontext current_context() {
-  CUcontext context = nullptr;
-  detail::driver().CtxGetCurrent(&context);
-  return context;
-}
 
 void GpuTest::SetUp() {
   try {

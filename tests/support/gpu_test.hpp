@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <isoctx/context.hpp>
+#include <isoctx/detail/driver.hpp>
 #include <isoctx/workspace.hpp>
 #include <optional>
 #include <ostream>
@@ -17,8 +18,7 @@ inline void PrintTo(Model model, std::ostream* out) { *out << to_string(model); 
 
 namespace isoctx::test {
 
-/// The calling thread's CUcontext.
-[[nodiscard]] CUcontext current_context();
+using detail::current_context;
 
 /// Skips where no driver, real or simulated, shows a device. With ISOCTX_REQUIRE_GPU set it fails there.
 /// Checks that the test leaves the current context as it found it.

@@ -71,6 +71,49 @@ TEST(Command, NeverReplacesAnInputOrAnotherResultAndKeepsAFilesPermissions) {
             "600\n");
 }
 
+TEST(Command, NeverReplacesTheProgramOrWhatItReads) {
+  const Shell shell;
+  shell.write("in", "data");
+  shell.output("cp /bin/true program");
+  for (const char* script :
+       {"audit --json program -- ./program", "compare --csv in -- ./program in",
+        "compare --csv in -- ./program --input=in", "audit --html in -- ./program <in"}) {
+    EXPECT_EQ(shell.run(no_gpu + "isoctx " + script).status, 2) << script;
+  }
+  EXPECT_EQ(shell.output("cmp program /bin/true; cat in"), "data");
+}
+
+TEST(Command, OneFileThatFailsCostsNeitherTheOthersNorTheTable) {
+  const Shell shell;
+  const Exit exit = shell.run(no_gpu + "isoctx compare --json /dev/full --csv out.csv" + small_sizes);
+  EXPECT_EQ(exit.status, 1);
+  EXPECT_THAT(exit.output.text(), HasSubstr("steady time"));
+  EXPECT_THAT(shell.read("out.csv"), HasSubstr("harmonic"));
+}
+
+TEST(Command, AResultOnStandardOutputComesAlone) {
+  const std::string text = Shell{}.output(no_gpu + "isoctx compare --json /dev/stdout" + small_sizes);
+  EXPECT_THAT(from_json(text, "the output").cells, testing::SizeIs(9));
+}
+
+TEST(Command, AnAuditTellsHowTheProgramEndedWhateverTheSignals) {
+  const Shell shell;
+  EXPECT_THAT(shell.run("env --ignore-signal=CHLD isoctx audit -- sh -c 'exit 3'").errors.text(),
+              HasSubstr("exit status 3"));
+  EXPECT_THAT(shell.run("isoctx audit -- sh -c 'kill -34 $$'").errors.text(),
+              HasSubstr("killed by signal 34"));
+  const Exit unstarted = shell.run("echo '#!/absent' >script; chmod +x script; isoctx audit -- ./script");
+  EXPECT_EQ(unstarted.status, 2);
+  EXPECT_THAT(unstarted.errors.text(), AllOf(HasSubstr("cannot run"), testing::Not(HasSubstr("findings"))));
+}
+
+TEST(Command, AProgramThatWantsTheTerminalFailsAndDoesNotHang) {
+  const Exit exit = Shell{}.run(
+      no_gpu + R"(script -qec "isoctx compare --models shared -- sh -c 'stty sane </dev/tty'" /dev/null)");
+  EXPECT_FALSE(exit.timed_out);
+  EXPECT_THAT(exit.output.text(), HasSubstr("/dev/tty"));
+}
+
 TEST(Command, SavesItsResultWhateverBecomesOfItsStandardStreams) {
   const Shell shell;
   const std::string compare = no_gpu + "isoctx compare lu --order 4 --systems 8 --repeats 1 --json ";
@@ -101,6 +144,8 @@ TEST(Command, BadInputGetsItsCauseAndStatusTwoAndLeavesNoFile) {
            {"ISOCTX_MODEL=lite isoctx compare", "shared, isolated, light"},
            {"isoctx compare --threads 1,0", "--threads: 0 is not a whole number from 1 to 256"},
            {"isoctx compare --threads 4x", "4x"},
+           {"isoctx run ./a.out", "goes after --"},
+           {"isoctx compare --json --html=x", "looks like an option"},
            {"isoctx compare --timeout nan", "--timeout"},
            {"isoctx compare --json none/out.json", "cannot write none/out.json"},
            {"isoctx compare lu --order 8192 --systems 100000000", "host memory"},
@@ -233,6 +278,11 @@ TEST_F(CommandOnGpu, EveryWorkloadIsRightUnderEveryModel) {
   ASSERT_EQ(result.cells.size(), 15U);
   for (const Cell& cell : result.cells) EXPECT_EQ(cell.correct, true) << cell.workload << " " << cell.model;
   EXPECT_GT(result.cells[1].device_bytes, result.cells[0].device_bytes) << "two contexts against one";
+}
+
+TEST_F(CommandOnGpu, BothSidesOfTheBenchmarkAreRight) {
+  const Result result = Shell{}.result("isoctx-bench --sweep --points 9");
+  EXPECT_THAT(result.rows, AllOf(testing::SizeIs(9), testing::Each(testing::Field(&Score::correct, true))));
 }
 
 TEST_F(CommandOnGpu, AGpuThatDoesNotExistIsBadInput) {

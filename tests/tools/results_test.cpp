@@ -155,6 +155,16 @@ TEST(Changes, TellBetterFromWorseByTheUnitAndBothFromNoise) {
               AllOf(HasSubstr("noise"), Not(HasSubstr("times"))));
 }
 
+TEST(Changes, GiveNoFactorForSingleRunsOrWrongResults) {
+  for (const Cell& cell : {Cell{.correct = true}, Cell{.spread = 0, .correct = false}}) {
+    Result before{.cells = {cell}};
+    Result after = before;
+    before.cells[0].seconds = 1;
+    after.cells[0].seconds = 9;
+    EXPECT_THAT(on_terminal(lay_out_changes(before, after)), Not(HasSubstr("times")));
+  }
+}
+
 TEST(Changes, AreNotDrawnBetweenDifferentProblems) {
   const Result before = from_json(test::saved_comparison, "a.json");
   Result after = before;

@@ -21,7 +21,6 @@ struct Arguments {
 
 tools::Provenance provenance_of(const Arguments& arguments) {
   tools::Provenance provenance = tools::provenance(0);
-  arguments.outputs.require_apart_from(arguments.matrices);
   for (const std::string& file : arguments.matrices) {
     std::string& files = provenance.settings["matrix"];
     files += (files.empty() ? "" : ", ") + file;
@@ -45,10 +44,11 @@ int measure(const Arguments& arguments) {
   }
 
   tools::Result result{.provenance = provenance_of(arguments)};
-  tools::print(tools::lay_out(result));
+  std::FILE* console = arguments.outputs.console();
+  tools::print(tools::lay_out(result), console);
   tools::Section head = tools::score_section({});
   for (const Row& row : rows) head.columns[0].width = std::max(head.columns[0].width, row.id.size());
-  const tools::TablePrinter table{head};
+  const tools::TablePrinter table{head, console};
   Runner runner{bench};
   for (const Row& row : rows) {
     {
@@ -57,7 +57,7 @@ int measure(const Arguments& arguments) {
     }
     table.print(tools::score_section({&result.rows.back(), 1}).lines.front());
   }
-  for (const tools::Text& note : tools::score_section(result.rows).notes) tools::print(note);
+  for (const tools::Text& note : tools::score_section(result.rows).notes) tools::print(note, console);
   arguments.outputs.write(result);
   return result.sound() ? tools::exit_right : tools::exit_failed;
 }

@@ -7,15 +7,14 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <csignal>
-#include <cstring>
 #include <isoctx/error.hpp>
 #include <new>
 #include <string_view>
 
 #include "results/terminal.hpp"
+#include "system/child.hpp"
 #include "system/files.hpp"
 
 namespace isoctx::tools {
@@ -57,19 +56,12 @@ void declare(CLI::App& app, const Command& command) {
   }
 }
 
-[[noreturn]] void hand_over(const Command& subcommand, std::span<char* const> rest) {
-  std::string file = beside_executable(subcommand.executable);
-  std::vector<char*> arguments{file.data()};
-  arguments.insert(arguments.end(), rest.begin(), rest.end());
-  arguments.push_back(nullptr);
-  execv(file.c_str(), arguments.data());
-  throw Error{"cannot run " + file + ": " + std::strerror(errno)};
-}
-
 int parse_and_run(const Command& command, std::span<char* const> arguments) {
   for (const Command& subcommand : command.subcommands) {
     if (!subcommand.executable.empty() && arguments.size() > 1 && arguments[1] == subcommand.name) {
-      hand_over(subcommand, arguments.subspan(2));
+      std::vector<std::string> program{arguments.begin() + 1, arguments.end()};
+      program.front() = beside_executable(subcommand.executable);
+      become(program);
     }
   }
 
@@ -80,18 +72,22 @@ int parse_and_run(const Command& command, std::span<char* const> arguments) {
   declare(app, command);
 
   const auto dashes = std::ranges::find(arguments, std::string_view{"--"});
+  const auto chosen_command = [&] {
+    const auto named = std::ranges::find_if(command.subcommands,
+                                            [&](const Command& one) { return app.got_subcommand(one.name); });
+    return named != command.subcommands.end() ? &*named : &command;
+  };
   try {
     app.parse(static_cast<int>(dashes - arguments.begin()), arguments.data());
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    throw InvalidArgument{std::string{error.what()} + " (see --help)"};
+    const bool lacks_dashes = chosen_command()->takes_program && dashes == arguments.end();
+    throw InvalidArgument{std::string{error.what()} +
+                          (lacks_dashes ? " (a program goes after --; see --help)" : " (see --help)")};
   }
 
-  const Command* chosen = &command;
-  for (const Command& subcommand : command.subcommands) {
-    if (app.got_subcommand(subcommand.name)) chosen = &subcommand;
-  }
+  const Command* chosen = chosen_command();
   if (!chosen->action) {
     std::cerr << app.help();
     return exit_bad_input;

@@ -5,8 +5,8 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <isoctx/error.hpp>
 #include <memory>
 #include <span>
@@ -46,13 +46,20 @@ std::atomic<pid_t> audited = 0;
 
 /// The program keeps our streams and terminal. Signals that would end us end it, and the report still comes.
 int run_audited(const std::vector<std::string>& program, const std::string& journal) {
+  const Capture refusal;
+  std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, the status would be lost.
   audited = fork();
   if (audited < 0) throw std::system_error{errno, std::generic_category(), "fork"};
   if (audited == 0) {
-    setenv(audit::journal_variable, journal.c_str(), 1);
-    withdraw_preloads();
-    preload("isoctx_audit");
-    become(program);
+    try {
+      setenv(audit::journal_variable, journal.c_str(), 1);
+      withdraw_preloads();
+      preload("isoctx_audit");
+      become(program);
+    } catch (const std::exception& error) {
+      dprintf(refusal.descriptor(), "%s", error.what());
+      _exit(exit_bad_input);
+    }
   }
   for (const int sent_to_both : {SIGINT, SIGQUIT}) std::signal(sent_to_both, SIG_IGN);
   for (const int sent_to_us : {SIGTERM, SIGHUP})
@@ -60,6 +67,7 @@ int run_audited(const std::vector<std::string>& program, const std::string& jour
   int status = 0;
   waitpid(audited, &status, 0);
   for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) std::signal(number, SIG_DFL);
+  if (const std::string reason = refusal.text(); !reason.empty()) throw InvalidArgument{reason};
   return status;
 }
 
@@ -74,7 +82,7 @@ Provenance provenance_with_any_gpu() {
 int audit_program(const Outputs& outputs, const std::vector<std::string>& program) {
   if (program.empty())
     throw InvalidArgument{"name the program after --, as in: isoctx audit -- ./my_program"};
-  outputs.require_apart_from({});
+  outputs.require_apart_from(files_of(program));
   require_preloadable(program.front());
   const SharedJournal shared;
   const Stopwatch stopwatch;
@@ -92,18 +100,15 @@ int audit_program(const Outputs& outputs, const std::vector<std::string>& progra
     command.insert(command.begin(), verdict.options.begin(), verdict.options.end());
     command.insert(command.begin(), {"isoctx", "run", "--model", verdict.model});
   }
-  const Result result{
-      .provenance = provenance_with_any_gpu(),
-      .audit =
-          Audit{.program = command_line(program),
-                .ending = WIFSIGNALED(status) ? fmt::format("killed by SIG{}", sigabbrev_np(WTERMSIG(status)))
-                                              : fmt::format("exit status {}", WEXITSTATUS(status)),
-                .recommended_model = verdict.model,
-                .command = command_line(command),
-                .unseen = verdict.unseen,
-                .findings = verdict.findings}};
-  outputs.write(result);
-  print(lay_out(result), stderr);
+  const Result result{.provenance = provenance_with_any_gpu(),
+                      .audit = Audit{.program = command_line(program),
+                                     .ending = describe_ending(WEXITSTATUS(status),
+                                                               WIFSIGNALED(status) ? WTERMSIG(status) : 0),
+                                     .recommended_model = verdict.model,
+                                     .command = command_line(command),
+                                     .unseen = verdict.unseen,
+                                     .findings = verdict.findings}};
+  outputs.write(result, [&] { print(lay_out(result), stderr); });
   return status == 0 ? exit_right : exit_failed;
 }
 

@@ -7,10 +7,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cerrno>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <isoctx/error.hpp>
@@ -94,13 +91,6 @@ void preload(std::string_view library_name) {
   const bool by_search = folder.string().find(' ') != std::string::npos;
   if (by_search) append("LD_LIBRARY_PATH", folder);
   append("LD_PRELOAD", by_search ? library.filename() : library);
-}
-
-void become(std::vector<std::string> program) {
-  std::vector<char*> arguments(program.size() + 1);
-  std::ranges::transform(program, arguments.begin(), [](std::string& argument) { return argument.data(); });
-  execvp(arguments.front(), arguments.data());
-  throw InvalidArgument{fmt::format("cannot run '{}': {}", program.front(), std::strerror(errno))};
 }
 
 }  // namespace isoctx::tools

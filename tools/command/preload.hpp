@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace isoctx::tools {
 
@@ -14,8 +13,5 @@ void withdraw_preloads();
 
 /// Has programs that this process starts load one of isoctx's libraries, after any that the user preloads.
 void preload(std::string_view library_name);
-
-/// Puts the program in this process's place. Throws InvalidArgument if that fails.
-[[noreturn]] void become(std::vector<std::string> program);
 
 }  // namespace isoctx::tools

@@ -4,6 +4,7 @@
 #include "cli/outputs.hpp"
 #include "command/subcommands.hpp"
 #include "results/terminal.hpp"
+#include "system/files.hpp"
 
 namespace isoctx::tools {
 namespace {
@@ -24,8 +25,7 @@ int show_report(const ReportArguments& arguments) {
   outputs.require_apart_from(files);
   const Result first = open_result(files[0]);
   if (files.size() == 1) {
-    outputs.write(first);
-    print(lay_out(first));
+    outputs.write(first, [&] { print(lay_out(first), arguments.outputs.console()); });
     return exit_right;
   }
   if (!outputs.json.empty() || !outputs.csv.empty()) {
@@ -34,7 +34,7 @@ int show_report(const ReportArguments& arguments) {
   Document changes = lay_out_changes(first, open_result(files[1]));
   changes.facts.insert(changes.facts.begin(), {{"A", files[0]}, {"B", files[1]}});
   if (!outputs.html.empty()) write_whole(outputs.html, to_html(changes));
-  print(changes);
+  print(changes, outputs.console());
   return exit_right;
 }
 

@@ -9,6 +9,7 @@
 #include "command/preload.hpp"
 #include "command/subcommands.hpp"
 #include "run_variables.hpp"
+#include "system/child.hpp"
 
 namespace isoctx::tools {
 namespace {
@@ -78,8 +79,7 @@ Command run_program_command() {
               "  isoctx run -- ./old_program input.dat\n"
               "  isoctx run --model light --inherit table -- ./old_program\n"
               "  isoctx run --gpus 4 -- ./multi_gpu_program",
-          .options = {{"--model", "MODEL",
-                       "isolated (the default), light, partitioned, or shared (the default with --gpus)",
+          .options = {{"--model", "MODEL", model_names() + " (default isolated, or shared with --gpus)",
                        [given](const std::string& name) { given->model = parse_model(name); }},
                       {"--gpus", "N", "Show N virtual GPUs on the first real one",
                        store(given->gpus, 1, most_gpus)},

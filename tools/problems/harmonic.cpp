@@ -28,6 +28,17 @@ void draw_numbers(HarmonicProblem& problem, std::uint64_t seed) {
   problem.x = noise.vector<double>(problem.rows() * samples);
 }
 
+/// The first row of a share, when a row costs its entries and its harmonics.
+std::size_t first_row(const HarmonicProblem& problem, std::size_t part, std::size_t parts) {
+  const auto work_before = [&](std::size_t row) {
+    return 4 * static_cast<std::size_t>(problem.row_offsets[row]) + row * (problem.shape.harmonics + 1);
+  };
+  const auto rows = std::views::iota(std::size_t{0}, problem.rows() + 1);
+  return *std::ranges::lower_bound(rows, work_before(problem.rows()) * part / parts, {}, work_before);
+}
+
+}  // namespace
+
 void require_usable(const tools::Matrix& matrix, const HarmonicShape& shape) {
   if (matrix.rows != matrix.cols) {
     throw InvalidArgument{fmt::format("{} is {} x {}, but the harmonic operator needs a square matrix",
@@ -43,17 +54,6 @@ void require_usable(const tools::Matrix& matrix, const HarmonicShape& shape) {
                                       max_numbers * 0x1p-27)};
   }
 }
-
-/// The first row of a share, when a row costs its entries and its harmonics.
-std::size_t first_row(const HarmonicProblem& problem, std::size_t part, std::size_t parts) {
-  const auto work_before = [&](std::size_t row) {
-    return 4 * static_cast<std::size_t>(problem.row_offsets[row]) + row * (problem.shape.harmonics + 1);
-  };
-  const auto rows = std::views::iota(std::size_t{0}, problem.rows() + 1);
-  return *std::ranges::lower_bound(rows, work_before(problem.rows()) * part / parts, {}, work_before);
-}
-
-}  // namespace
 
 HarmonicProblem::HarmonicProblem(const HarmonicSpec& spec) : shape{spec.shape}, row_offsets{0} {
   Noise noise{~spec.seed};

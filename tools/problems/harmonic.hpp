@@ -13,6 +13,9 @@
 
 namespace isoctx::problems {
 
+/// Throws InvalidArgument unless the matrix is square, and a problem on it fits 16 GiB.
+void require_usable(const tools::Matrix& matrix, const HarmonicShape& shape);
+
 struct HarmonicSpec {
   std::size_t rows = 50'000;
   HarmonicShape shape{.harmonics = 15, .samples = 32};

@@ -49,6 +49,8 @@ Text change(const Entry* a, const Entry* b) {
   const Measurement before{a->value.value_or(0), a->spread.value_or(0)};
   const Measurement after{b->value.value_or(0), b->spread.value_or(0)};
   if (before.median <= 0 || after.median <= 0) return {};
+  if (a->correct == false) return {"both wrong", Tone::faint};
+  if (!a->spread || !b->spread) return {"one run cannot tell", Tone::faint};
   if (!distinct(before, after)) return {"noise", Tone::faint};
   const bool better = (after.median > before.median) == (a->unit == "1/s");
   const double factor = std::max(after.median / before.median, before.median / after.median);

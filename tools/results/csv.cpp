@@ -59,6 +59,7 @@ std::string to_csv(const Result& result) {
     return csv_table(audit->findings.empty() ? std::vector<Finding>(1) : audit->findings, *audit,
                      result.provenance);
   }
+  if (result.input) return csv_table(result.cells, result.provenance, *result.input);
   return result.rows.empty() ? csv_table(result.cells, result.provenance)
                              : csv_table(result.rows, result.provenance);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <isoctx/model.hpp>
 #include <string_view>
 
 #include "results/document.hpp"
@@ -72,10 +73,9 @@ const char* class_of(Tone tone) {
   return std::array{"", "faint", "strong", "good", "bad", "code"}.at(static_cast<std::size_t>(tone));
 }
 
-/// A model has the same colour in every chart.
+/// A model has the same colour in every chart, and anything else the one after theirs.
 std::size_t colour_of(std::string_view series) {
-  constexpr std::array<std::string_view, 5> models{"shared", "isolated", "light", "partitioned", "cpu"};
-  return (std::ranges::find(models, series) - models.begin()) % models.size();
+  return std::ranges::find(all_models, series, to_string) - all_models.begin();
 }
 
 double highest(const Chart& chart) {

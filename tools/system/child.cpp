@@ -85,14 +85,21 @@ class DeferredSignals {
   std::array<struct sigaction, signals.size()> previous_{};
 };
 
+std::vector<char*> argv_of(const std::vector<std::string>& arguments) {
+  std::vector<char*> argv(arguments.size() + 1);
+  for (std::size_t i = 0; i < arguments.size(); ++i) argv[i] = const_cast<char*>(arguments[i].c_str());
+  return argv;
+}
+
 /// Calls only what is safe after a fork from a process with several threads.
 void become_child(pid_t parent, const Exit& exit, const ChildOptions& options) {
-  setpgid(0, 0);
+  setsid();  // In the background of a terminal, touching that would stop it for good.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
   dup2(options.input ? options.input->descriptor() : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   lseek(STDIN_FILENO, 0, SEEK_SET);
-  dup2(exit.output.descriptor(), STDOUT_FILENO);
+  dup2(options.keeps_output ? exit.output.descriptor() : open("/dev/null", O_WRONLY | O_CLOEXEC),
+       STDOUT_FILENO);
   dup2(exit.errors.descriptor(), STDERR_FILENO);
 }
 
@@ -126,7 +133,6 @@ Exit run_child(const std::function<int()>& body, const ChildOptions& options) {
     become_child(parent, exit, options);
     _exit(body());
   }
-  setpgid(child, child);
 
   // The child is reaped last, so that its number cannot pass to another process while it may be killed.
   std::jthread watchdog{[&] { exit.timed_out = guard_child(options.timeout_seconds); }};
@@ -153,11 +159,19 @@ Exit run_child(const std::function<int()>& body, const ChildOptions& options) {
 
 std::string Exit::describe() const {
   if (timed_out) return "timed out";
-  std::string text = signal != 0
-                         ? std::string{"killed by SIG"} + (signal < SIGRTMIN ? sigabbrev_np(signal) : "RT")
-                         : "exit status " + std::to_string(status);
-  if (const std::string last = errors.last_line(); !last.empty()) text += ": " + last;
-  return text;
+  const std::string last = errors.last_line();
+  return describe_ending(status, signal) + (last.empty() ? "" : ": " + last);
+}
+
+std::string describe_ending(int status, int signal) {
+  if (signal == 0) return "exit status " + std::to_string(status);
+  const char* name = sigabbrev_np(signal);
+  return name != nullptr ? std::string{"killed by SIG"} + name : "killed by signal " + std::to_string(signal);
+}
+
+void become(const std::vector<std::string>& arguments) {
+  execvp(arguments.front().c_str(), argv_of(arguments).data());
+  throw InvalidArgument{"cannot run " + arguments.front() + ": " + std::strerror(errno)};
 }
 
 std::string command_line(const std::vector<std::string>& arguments) {
@@ -175,8 +189,7 @@ std::string command_line(const std::vector<std::string>& arguments) {
 
 Exit run_program(const std::vector<std::string>& arguments, const ChildOptions& options) {
   const std::string file = find_program(arguments.at(0));
-  std::vector<char*> argv(arguments.size() + 1);
-  for (std::size_t i = 0; i < arguments.size(); ++i) argv[i] = const_cast<char*>(arguments[i].c_str());
+  const std::vector<char*> argv = argv_of(arguments);
   return run_child(
       [&] {
         execvp(file.c_str(), argv.data());

@@ -1,9 +1,8 @@
 #pragma once
 
-// Runs a child process to its end. It has a process group of its own, all of which ends with it. It is killed
-// with its descendants, in any group, when it runs out of time and when this process gets SIGINT, SIGTERM,
-// SIGHUP or SIGQUIT.
-// One thread at a time may run children.
+// Runs a child process to its end. It has no terminal, and a process group of its own, all of which ends with
+// it. It is killed with its descendants, in any group, when it runs out of time and when this process gets
+// SIGINT, SIGTERM, SIGHUP or SIGQUIT. One thread at a time may run children.
 
 #include <functional>
 #include <optional>
@@ -17,6 +16,7 @@ namespace isoctx::tools {
 struct ChildOptions {
   std::optional<double> timeout_seconds;
   std::optional<Capture> input;  ///< Standard input, which is otherwise empty.
+  bool keeps_output = true;
 };
 
 /// How a child ended.
@@ -33,6 +33,12 @@ struct Exit {
   /// For messages: "exit status 3", with the last line of its standard error.
   [[nodiscard]] std::string describe() const;
 };
+
+/// "exit status 3", or unless `signal` is 0, "killed by SIGSEGV".
+[[nodiscard]] std::string describe_ending(int status, int signal);
+
+/// Replaces this process with a program, or throws InvalidArgument.
+[[noreturn]] void become(const std::vector<std::string>& arguments);
 
 /// As one would type it into a shell.
 [[nodiscard]] std::string command_line(const std::vector<std::string>& arguments);

@@ -81,13 +81,15 @@ void require_writable(const std::string& path) {
   const fs::path target = destination(path);
   if (fs::is_directory(target) || !target.has_filename())
     throw InvalidArgument{cannot("write", path, EISDIR)};
-  if (access((target.parent_path() / "").c_str(), W_OK | X_OK) != 0)
+  if (access((target.parent_path() / "").c_str(), W_OK | X_OK) != 0 ||
+      (fs::exists(target) && access(target.c_str(), W_OK) != 0))
     throw InvalidArgument{cannot("write", path)};
 }
 
 bool would_replace(const std::string& output, const std::string& other) {
-  if (output.empty() || other.empty() || is_stream(output) || is_stream(other)) return false;
-  return destination(output) == destination(other);
+  if (output.empty() || other.empty() || is_stream(output)) return false;
+  std::error_code no_path;
+  return destination(output) == fs::weakly_canonical(fs::absolute(other, no_path), no_path);
 }
 
 void write_whole(const std::string& path, std::string_view text) {
@@ -132,11 +134,22 @@ std::string find_program(const std::string& name) {
                         (runnable(name) ? "; write ./" + name : "")};
 }
 
+std::vector<std::string> files_of(std::vector<std::string> program) {
+  program.front() = find_program(program.front());
+  for (std::size_t i = 1, count = program.size(); i < count; ++i) {
+    if (const std::size_t equals = program[i].find('='); equals != std::string::npos)
+      program.push_back(program[i].substr(equals + 1));
+  }
+  program.emplace_back("/proc/self/fd/0");
+  return program;
+}
+
 Capture::Capture() {
-  File file{std::tmpfile()};
-  if (!file) throw Error{cannot("make", "a temporary file")};
+  std::string name = fs::temp_directory_path() / "isoctx-XXXXXX";
+  File file{fdopen(mkostemp(name.data(), O_CLOEXEC), "w+")};
+  if (!file) throw Error{cannot("make", name)};
+  unlink(name.c_str());
   file_ = std::move(file);
-  fcntl(descriptor(), F_SETFD, FD_CLOEXEC);
 }
 
 std::optional<Capture> Capture::standard_input() {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace isoctx::tools {
 
@@ -15,7 +16,7 @@ namespace isoctx::tools {
 /// Throws InvalidArgument if write_whole could not make this file. For use before long work.
 void require_writable(const std::string& path);
 
-/// Whether write_whole to `output` would replace the file `other`. Either may be empty.
+/// Whether write_whole to `output` would replace the file `other`. Either may be empty, and `other` any text.
 [[nodiscard]] bool would_replace(const std::string& output, const std::string& other);
 
 /// Replaces the file in one step: after a failure or Ctrl-C it is as it was. A device or pipe is written to.
@@ -26,6 +27,10 @@ void write_whole(const std::string& path, std::string_view text);
 
 /// The file that execvp would run for `name`. Throws InvalidArgument if there is none.
 [[nodiscard]] std::string find_program(const std::string& name);
+
+/// Whatever may be a file that a command line reads: the program, its arguments and their values, and
+/// standard input.
+[[nodiscard]] std::vector<std::string> files_of(std::vector<std::string> program);
 
 /// An unnamed temporary file that takes a child's output, however much that is.
 class Capture {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <isoctx/detail/pointer_facts.hpp>
 #include <isoctx/error.hpp>
 #include <utility>
 
@@ -22,6 +23,11 @@ std::size_t element_count(std::initializer_list<std::size_t> extents) {
 
 void require_at_most(std::size_t value, std::size_t limit, std::string_view what) {
   if (value > limit) throw InvalidArgument{fmt::format("{} is {}, and the limit is {}", what, value, limit)};
+}
+
+void require_at_least(std::size_t size, std::size_t needed, std::string_view what) {
+  if (size < needed)
+    throw InvalidArgument{fmt::format("{} has {} elements, but needs {}", what, size, needed)};
 }
 
 void require_size(std::size_t size, std::size_t expected, std::string_view what) {
@@ -45,6 +51,7 @@ void require_apart(DeviceSpan<const std::byte> input, DeviceSpan<const std::byte
 
 template <class Offset>
 void require_offsets(std::span<const Offset> offsets, std::size_t entries, std::string_view what) {
+  require_host_memory(as_bytes(offsets));
   if (offsets.empty() || offsets.front() != 0) throw InvalidArgument{fmt::format("{} must start at 0", what)};
   if (const auto fall = std::ranges::is_sorted_until(offsets); fall != offsets.end()) {
     throw InvalidArgument{fmt::format("{} falls at position {}", what, fall - offsets.begin())};

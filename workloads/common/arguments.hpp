@@ -18,6 +18,7 @@ inline constexpr std::size_t max_sparse_index = std::numeric_limits<SparseIndex>
 [[nodiscard]] std::size_t element_count(std::initializer_list<std::size_t> extents);
 
 void require_at_most(std::size_t value, std::size_t limit, std::string_view what);
+void require_at_least(std::size_t size, std::size_t needed, std::string_view what);
 void require_size(std::size_t size, std::size_t expected, std::string_view what);
 void require_aligned(const void* address, std::size_t alignment, std::string_view what);
 void require_apart(DeviceSpan<const std::byte> input, DeviceSpan<const std::byte> output);
@@ -30,14 +31,8 @@ void require_array(const Workspace& gpu, DeviceSpan<T> array, std::size_t expect
   require_aligned(array.data(), sizeof(T), what);
 }
 
-/// Requires offsets that rise from 0 to `entries`.
+/// Requires offsets in host memory that rise from 0 to `entries`.
 template <class Offset>
 void require_offsets(std::span<const Offset> offsets, std::size_t entries, std::string_view what);
-
-/// Whether the GPU can copy all of `host` directly. Needs a current context.
-template <class T>
-[[nodiscard]] bool all_pinned(std::span<T> host) {
-  return host.empty() || (is_pinned(&host.front()) && is_pinned(&host.back()));
-}
 
 }  // namespace isoctx::detail

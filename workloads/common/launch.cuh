@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <isoctx/device.hpp>
 #include <isoctx/runtime.hpp>
 #include <type_traits>
@@ -10,6 +11,8 @@
 #include "queue.hpp"
 
 namespace isoctx::detail {
+
+inline constexpr std::uint32_t warp_size = 32;
 
 struct Grid {
   dim3 blocks;

@@ -1,5 +1,4 @@
 isoctx_add_unit(isoctx_workloads sparse
-  ../common/arguments.cpp
   src/compress.cu
   src/compressed_product.cu
   src/coo.cpp
@@ -7,4 +6,4 @@ isoctx_add_unit(isoctx_workloads sparse
   src/narrow_product.cu
   src/product.cpp
   src/stored_matrices.cpp)
-target_include_directories(isoctx_workloads PRIVATE src) # Gridding and the harmonic operator build on it.
+target_include_directories(isoctx_workloads PRIVATE src) # Gridding builds on it.

@@ -150,9 +150,7 @@ class Batcher {
 
   static BatcherOptions checked(const BatcherOptions& options) {
     if (options.max_batch == 0) throw InvalidArgument{"a Batcher's max_batch must be positive"};
-    if (options.queue_depth == 0 || options.queue_depth > max_queue_depth) {
-      throw InvalidArgument{"a Batcher's queue_depth must be 1 to max_queue_depth"};
-    }
+    detail::checked_queue_depth(options.queue_depth);
     if (options.streams == 0 || options.streams > max_threads) {
       throw InvalidArgument{"a Batcher's streams must be 1 to max_threads"};
     }

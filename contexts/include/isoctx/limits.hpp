@@ -10,4 +10,11 @@ inline constexpr std::size_t max_threads = 1024;
 /// The most tasks or requests that may be allowed to wait in one queue.
 inline constexpr std::size_t max_queue_depth = std::size_t{1} << 24U;
 
+namespace detail {
+
+/// Returns `depth`, or throws InvalidArgument.
+std::size_t checked_queue_depth(std::size_t depth);
+
+}  // namespace detail
+
 }  // namespace isoctx

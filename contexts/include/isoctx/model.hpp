@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace isoctx {
@@ -17,6 +18,9 @@ enum class Model : std::uint8_t {
 inline constexpr std::array all_models{Model::shared, Model::isolated, Model::light, Model::partitioned};
 
 [[nodiscard]] std::string_view to_string(Model model);
+
+/// All names, for messages: "shared, isolated, ...".
+[[nodiscard]] std::string model_names();
 
 /// Throws InvalidArgument, listing the models, unless `name` is one.
 [[nodiscard]] Model parse_model(std::string_view name);

@@ -14,7 +14,8 @@ namespace isoctx {
 /// Device data that every worker reads, declared once and built only as often as the model requires: once
 /// for each device, or under `isolated` once for each context. Thread-safe.
 ///
-/// It keeps the contexts that have used it alive, and may be destroyed while their work still reads it.
+/// A copy keeps its context alive; one that is all that does so ends when the next is built. It may be
+/// destroyed while work still reads it.
 template <class T>
 class ReadOnly {
  public:

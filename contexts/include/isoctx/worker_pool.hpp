@@ -29,7 +29,9 @@ struct PoolOptions {
 /// Persistent threads, each with a context and a Workspace. Thread-safe.
 ///
 /// A task runs with its worker's context current. Its future is ready when the work that it queued on the
-/// workspace's stream or the default stream has ended, and carries the errors of the task and of that work.
+/// workspace's stream or the default stream has ended, and carries the errors of the task and of that work. A
+/// last error of the CUDA runtime that the task has not taken with cudaGetLastError is one: it is all that
+/// tells of a failed `<<<>>>`.
 ///
 /// A task may submit others and wait for them: a worker runs a task itself rather than wait for it to start,
 /// or for room in the queue. Only a task for another named worker is queued past the depth.
@@ -41,14 +43,15 @@ class WorkerPool {
         scheduler_{contexts_, options.queue_depth} {
     try {
       threads_->reserve(size());
-      for (std::size_t i = 0; i < size(); ++i) threads_->emplace_back([this, i] { scheduler_.work(i); });
+      for (std::size_t i = 0; i < size(); ++i) threads_->emplace_back(scheduler_.worker(i));
     } catch (...) {
       join();
       throw;
     }
   }
 
-  /// Waits for every accepted task.
+  /// Waits for every accepted task. In one of its own tasks it returns at once, and the workers end when they
+  /// have run them.
   ~WorkerPool() { join(); }
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;
@@ -59,7 +62,8 @@ class WorkerPool {
     return enqueue(std::move(task), std::nullopt);
   }
 
-  /// Runs `task(workspace)` on one worker, which starts the tasks named for it in order.
+  /// Runs `task(workspace)` on one worker, which starts the tasks named for it in order, but for one that it
+  /// runs itself rather than wait.
   template <std::invocable<Workspace&> F>
   auto submit_to(std::size_t worker, F task) {
     return enqueue(std::move(task), worker);
@@ -78,8 +82,9 @@ class WorkerPool {
     auto future = task->promise().get_future();
     if (worker()) {
       using Promise = std::remove_reference_t<decltype(task->promise())>;
-      const std::function<void(Promise&)> on_wait = [this, assignee, weak = std::weak_ptr{task}](Promise&) {
-        if (const auto awaited = weak.lock()) scheduler_.help(*awaited, assignee);
+      const std::function<void(Promise&)> on_wait = [help = scheduler_.helper(assignee),
+                                                     weak = std::weak_ptr{task}](Promise&) {
+        if (const auto awaited = weak.lock()) help(*awaited);
       };
       task->promise().set_wait_callback(on_wait);
     }
@@ -89,7 +94,7 @@ class WorkerPool {
 
   void join() noexcept {
     if (scheduler_.stop()) {
-      for (boost::thread& thread : *threads_) thread.join();
+      for (boost::thread& thread : *threads_) worker() ? thread.detach() : thread.join();
     } else {
       std::ignore = threads_.release();
     }

@@ -88,6 +88,12 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   X(GraphKernelNodeSetParams, _v2, 12000, )     \
   X(GraphNodeSetParams, , 12020, )
 
+// These put the nodes of one graph into another.
+#define ISOCTX_GRAPH_MERGING_CALLS(X)            \
+  X(GraphAddChildGraphNode, , 10000, )           \
+  X(GraphExecChildGraphNodeSetParams, , 11010, ) \
+  X(GraphExecUpdate, _v2, 12000, )
+
 #define ISOCTX_GRAPH_CALLS(X)                   \
   X(GraphClone, , 10000, )                      \
   X(GraphCreate, , 10000, )                     \
@@ -242,6 +248,7 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   X(CtxGetLimit, , 3010, )            \
   X(CtxRecordEvent, , 12050, )        \
   X(CtxSetFlags, , 12010, )           \
+  X(FuncGetName, , 12030, )           \
   X(FuncGetParamInfo, , 12040, )      \
   X(LibraryGetKernelCount, , 12040, ) \
   X(MemAddressFree, , 10020, )        \
@@ -258,6 +265,7 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   ISOCTX_KERNEL_ATTRIBUTE_CALLS(X) \
   ISOCTX_FUNCTION_CALLS(X)         \
   ISOCTX_GRAPH_NODE_CALLS(X)       \
+  ISOCTX_GRAPH_MERGING_CALLS(X)    \
   ISOCTX_GRAPH_CALLS(X)            \
   ISOCTX_MEMORY_CALLS(X)           \
   ISOCTX_BLOCKING_COPY_CALLS(X)    \

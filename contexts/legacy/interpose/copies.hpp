@@ -25,4 +25,9 @@ template <class T>
   return 0;
 }
 
+/// The device address that such a copy reads, or zero.
+[[nodiscard]] constexpr CUdeviceptr source(const PitchedCopy auto* copy) noexcept {
+  return copy != nullptr && is_address(copy->srcMemoryType) ? copy->srcDevice : 0;
+}
+
 }  // namespace isoctx::hooks

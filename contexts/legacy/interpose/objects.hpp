@@ -21,4 +21,8 @@ struct Object {
 /// Takes no lock, and some tens of nanoseconds.
 [[nodiscard]] Object object_at(const void* address) noexcept;
 
+/// The function `name` of the loaded library whose file name starts with `file`, which may have come with a
+/// plug-in, where RTLD_NEXT does not look. Stops the program if there is none.
+[[nodiscard]] void* find_in_loaded(std::string_view file, const char* name);
+
 }  // namespace isoctx::hooks

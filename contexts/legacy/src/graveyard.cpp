@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/hook_points.hpp>
 #include <isoctx/detail/immortal.hpp>
 #include <isoctx/detail/native_context.hpp>
 #include <isoctx/detail/pointer_facts.hpp>
@@ -60,6 +61,7 @@ void free_when_quiet(detail::NativeContext& context, const Resource& memory) {
 }  // namespace
 
 void Graveyard::bury(Domain& domain, const Resource& resource) {
+  detail::watch_new_handles([](const void* handle) { graveyard().forget(handle); });
   {
     const std::scoped_lock lock{mutex_};
     graves_.insert_or_assign(resource.handle, Grave{resource});
@@ -97,12 +99,12 @@ void Graveyard::fence(const void* memory) {
   entry->second.reservation = reserve(entry->second);
 }
 
-void Graveyard::forget(const Resource& resource) {
+void Graveyard::forget(const void* handle, std::size_t bytes) {
   if (!any_) return;
   const std::scoped_lock lock{mutex_};
-  if (const auto under = find_at(graves_, resource.handle); under != graves_.end()) graves_.erase(under);
-  graves_.erase(graves_.lower_bound(resource.handle),
-                graves_.lower_bound(static_cast<std::byte*>(resource.handle) + resource.bytes));
+  if (const auto under = find_at(graves_, handle); under != graves_.end()) graves_.erase(under);
+  graves_.erase(graves_.lower_bound(handle),
+                graves_.lower_bound(static_cast<const std::byte*>(handle) + bytes));
 }
 
 const Graveyard::Grave* Graveyard::find(const void* address) {

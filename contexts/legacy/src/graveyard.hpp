@@ -24,7 +24,7 @@ class Graveyard {
   /// Reserves the addresses of memory that the driver has taken back, where it can.
   void fence(const void* memory);
   /// Drops the graves under a new resource.
-  void forget(const Resource& resource);
+  void forget(const void* handle, std::size_t bytes = 0);
 
   [[nodiscard]] bool has(Kind kind, const void* handle);
   /// These stop the program if the argument is in a grave.

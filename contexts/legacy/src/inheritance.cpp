@@ -79,11 +79,9 @@ bool is_inherited(const std::string& linker_name) {
 
 /// Queues a copy on a stream that waits for none of the program's, and waits for it.
 void copy_aside(const std::invocable<CUstream> auto& queue) {
-  CUstream stream = nullptr;
-  driver().StreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, 0);
-  const detail::RawStream owned{stream};
-  queue(stream);
-  driver().StreamSynchronize(stream);
+  const detail::RawStream stream = detail::make_stream(CU_STREAM_NON_BLOCKING);
+  queue(stream.get());
+  driver().StreamSynchronize(stream.get());
 }
 
 /// Of the first mebibyte, which tells well enough whether a variable has been set.

@@ -3,6 +3,7 @@
 #include <isoctx/activation.hpp>
 #include <isoctx/detail/compartment.hpp>
 #include <isoctx/detail/driver.hpp>
+#include <ranges>
 
 #include "graveyard.hpp"
 #include "interpose/parameters.hpp"
@@ -40,6 +41,7 @@ Instances::Instance& Instances::instantiate(CUkernel kernel, const std::shared_p
   detail::driver().KernelGetFunction(&function, own);
 
   const Instance instance{parent, function, kernel, pointer_parameters(function)};
+  libraries().add(function, parent);
   by_handle_[function] = instance;
   return by_handle_[kernel] = instance;
 }
@@ -47,6 +49,10 @@ Instances::Instance& Instances::instantiate(CUkernel kernel, const std::shared_p
 CUfunction Instances::function(CUfunction handle, void** arguments) {
   const std::scoped_lock lock{mutex_};
   const Instance* instance = find(handle);
+  if (CUkernel kernel = instance == nullptr ? libraries().kernel_behind(handle) : nullptr) {
+    handle = reinterpret_cast<CUfunction>(kernel);
+    instance = find(handle);
+  }
   if (instance == nullptr) {
     const auto parent = libraries().find(handle);
     if (!parent) return handle;
@@ -73,6 +79,7 @@ void Instances::add(CUmodule module, const std::shared_ptr<Library>& library) {
 void Instances::add(CUfunction function, CUmodule module) {
   const std::scoped_lock lock{mutex_};
   if (const Instance* parent = find(module); parent != nullptr && find(function) == nullptr) {
+    libraries().add(function, parent->library.lock());
     by_handle_[function] = {parent->library, function, nullptr, pointer_parameters(function)};
   }
 }
@@ -85,6 +92,9 @@ std::shared_ptr<Library> Instances::library_of(CUmodule module) {
 
 void Instances::clear() {
   const std::scoped_lock lock{mutex_};
+  for (const Instance& instance : by_handle_ | std::views::values) {
+    if (!instance.library.expired()) libraries().remove(instance.function);
+  }
   by_handle_.clear();
 }
 

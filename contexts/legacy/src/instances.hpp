@@ -18,12 +18,16 @@ namespace isoctx::hooks {
 class Instances {
  public:
   Instances(Domain& domain, Inheritance& inheritance) : domain_{domain}, inheritance_{inheritance} {}
+  ~Instances() { clear(); }
+  Instances(const Instances&) = delete;
+  Instances& operator=(const Instances&) = delete;
 
   /// Stops the program if `library` has `__managed__` variables.
   [[nodiscard]] CUlibrary library(const std::shared_ptr<Library>& library);
 
-  /// The domain's own function for a kernel of the program's. Any other handle comes back as it is.
-  /// Stops the program if one of the `arguments` of a launch is memory of an ended thread.
+  /// The domain's own function for a kernel of the program's, or for another domain's function. Any other
+  /// handle comes back as it is. Stops the program if one of the `arguments` of a launch is memory of an
+  /// ended thread.
   [[nodiscard]] CUfunction function(CUfunction handle, void** arguments = nullptr);
 
   /// The kernel for which function() gave `function`, or null.

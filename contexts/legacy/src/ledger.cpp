@@ -10,16 +10,16 @@ namespace isoctx::hooks {
 namespace {
 
 bool ends_with(const Holding& holding, const Domain& owner) {
-  return holding.owner_id == owner.id() && (!holding.for_vendor || owner.compartment() == nullptr);
+  return holding.owner_id == owner.id() && (!holding.for_all_threads || owner.compartment() == nullptr);
 }
 
 }  // namespace
 
-void Ledger::add(Domain& owner, const Resource& resource, bool for_vendor) {
-  graveyard().forget(resource);
+void Ledger::add(Domain& owner, const Resource& resource, bool for_all_threads) {
+  graveyard().forget(resource.handle, resource.bytes);
   const std::scoped_lock lock{mutex_};
   holdings_.insert_or_assign(resource.handle,
-                             Holding{resource, owner.id(), owner.weak_from_this(), for_vendor});
+                             Holding{resource, owner.id(), owner.weak_from_this(), for_all_threads});
 }
 
 std::optional<Holding> Ledger::find(const void* address) const {

@@ -18,14 +18,14 @@ namespace isoctx::hooks {
 struct Holding : Resource {
   std::uint64_t owner_id;
   std::weak_ptr<Domain> owner;
-  bool for_vendor;  ///< A library may use it for every thread, so it outlives a compartment.
+  bool for_all_threads;  ///< A library may use it for every thread, so it outlives a compartment.
   std::shared_ptr<Domain> kept_owner{};  ///< Set when it is to outlive its thread.
 };
 
 /// Every resource that was made in a domain through the hooks. Thread-safe.
 class Ledger {
  public:
-  void add(Domain& owner, const Resource& resource, bool for_vendor);
+  void add(Domain& owner, const Resource& resource, bool for_all_threads);
 
   /// The holding whose handle or memory is at `address`.
   [[nodiscard]] std::optional<Holding> find(const void* address) const;

@@ -1,7 +1,10 @@
 #include "libraries.hpp"
 
+#include <isoctx/detail/driver.hpp>
 #include <isoctx/detail/immortal.hpp>
 #include <mutex>
+
+#include "interpose/hook.hpp"
 
 namespace isoctx::hooks {
 
@@ -21,6 +24,30 @@ void Libraries::add(CUkernel kernel, CUlibrary parent) {
 void Libraries::remove(CUlibrary library) {
   const std::scoped_lock lock{mutex_};
   std::erase_if(by_handle_, [&](const auto& entry) { return entry.second->original == library; });
+}
+
+void Libraries::add(CUfunction function, const std::shared_ptr<Library>& parent) {
+  const std::scoped_lock lock{mutex_};
+  by_function_[function] = parent;
+}
+
+void Libraries::remove(CUfunction function) {
+  const std::scoped_lock lock{mutex_};
+  by_function_.erase(function);
+}
+
+CUkernel Libraries::kernel_behind(CUfunction function) {
+  std::shared_lock lock{mutex_};
+  const auto known = by_function_.find(function);
+  const auto parent = known != by_function_.end() ? known->second.lock() : nullptr;
+  if (!parent) return nullptr;
+  const char* name = nullptr;
+  check(direct<cu::FuncGetName>(&name, function), cu::FuncGetName::name);
+  CUkernel kernel = nullptr;
+  detail::driver().LibraryGetKernel(&kernel, parent->original, name);
+  lock.unlock();
+  add(kernel, parent->original);
+  return kernel;
 }
 
 std::shared_ptr<Library> Libraries::find(const void* handle) const {

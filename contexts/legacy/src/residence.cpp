@@ -21,6 +21,7 @@
 #include "interpose/stop.hpp"
 #include "ledger.hpp"
 #include "primaries.hpp"
+#include "routing.hpp"
 #include "run_options.hpp"
 #include "tenant.hpp"
 
@@ -31,7 +32,6 @@ using detail::current_context;
 using detail::driver;
 
 thread_local Residence* this_residence = nullptr;
-thread_local int unhooked_depth = 0;
 
 struct Shutdown {
   std::shared_mutex mutex;  // Shared by threads that are ending.
@@ -79,6 +79,8 @@ pthread_key_t residence_key(void (*end)(void*)) {
 }
 
 }  // namespace
+
+Residence* Residence::established() noexcept { return this_residence; }
 
 Residence* Residence::of_this_thread() {
   const RunOptions& options = run_options();
@@ -153,44 +155,6 @@ void Residence::reset(int device) {
   if (current_context() == domain.get()) driver().CtxSetCurrent(nullptr);
   vacate(std::move(domains_.extract(known).mapped()), false);
 }
-
-Tenant* current_tenant() {
-  if (unhooked_depth > 0) return nullptr;
-  Domain* guarded = Domain::current();
-  if ((guarded == nullptr && this_residence == nullptr) || detail::loaded_driver() == nullptr ||
-      detail::forked()) {
-    return nullptr;
-  }
-  CUcontext context = nullptr;
-  driver().CtxGetCurrent.unchecked(&context);  // It fails once the driver has shut down.
-  if (guarded != nullptr && guarded->get() == context) {
-    return guarded->compartment() != nullptr || guarded->native().created() ? &Tenant::of(*guarded) : nullptr;
-  }
-  Domain* own = this_residence != nullptr ? this_residence->domain_in(context) : nullptr;
-  return own != nullptr ? &Tenant::of(*own) : nullptr;
-}
-
-CUcontext own_context(CUcontext context) {
-  if (context == nullptr || unhooked_depth > 0 || detail::forked()) return context;
-  const Domain* guarded = Domain::current();
-  Residence* residence = Residence::of_this_thread();
-  if (guarded != nullptr ? guarded->get() == context
-                         : residence == nullptr || residence->domain_in(context) != nullptr) {
-    return context;
-  }
-  const auto device = device_of_primary(context);
-  if (device && guarded != nullptr && guarded->device().ordinal == *device) return guarded->get();
-  if (!device || residence == nullptr) return context;
-  Domain& own = residence->domain_on(*device);
-  if (own.get() != context) Tenant::of(own).stands_for = context;
-  return own.get();
-}
-
-bool Unhooked::active() noexcept { return unhooked_depth > 0; }
-
-Unhooked::Unhooked() noexcept { ++unhooked_depth; }
-
-Unhooked::~Unhooked() { --unhooked_depth; }
 
 void watch_for_exit() {
   std::atexit([] {

@@ -10,8 +10,6 @@
 
 namespace isoctx::hooks {
 
-class Tenant;
-
 /// A device as the program sees it.
 struct Place {
   int device;
@@ -25,6 +23,8 @@ class Residence {
  public:
   /// Null unless the calling thread is isolated, as all are under `isoctx run`.
   [[nodiscard]] static Residence* of_this_thread();
+  /// The same, but null too until the thread has needed it.
+  [[nodiscard]] static Residence* established() noexcept;
   /// Isolates the calling thread, unless it is already.
   static Residence& establish(Model model, const Settings& settings);
 
@@ -47,24 +47,6 @@ class Residence {
   Settings settings_;
   bool ending_ = false;
   std::map<Place, std::shared_ptr<Domain>> domains_;
-};
-
-/// Whom the calling thread's driver calls are for. Null where the hooks stand back: outside a guard in a
-/// thread that is not isolated, and in a shared context or one that the program made.
-[[nodiscard]] Tenant* current_tenant();
-
-/// What the calling thread is to use when it names `context`: its own context in place of a primary one.
-[[nodiscard]] CUcontext own_context(CUcontext context);
-
-/// Has the hooks stand back on this thread until the end of the scope.
-class [[nodiscard]] Unhooked {
- public:
-  Unhooked() noexcept;
-  ~Unhooked();
-  Unhooked(const Unhooked&) = delete;
-  Unhooked& operator=(const Unhooked&) = delete;
-
-  [[nodiscard]] static bool active() noexcept;
 };
 
 /// Call this after a runtime has started. Once `exit` begins, and before that runtime shuts down, threads

@@ -11,6 +11,7 @@
 #include "interpose/objects.hpp"
 #include "interpose/stop.hpp"
 #include "residence.hpp"
+#include "routing.hpp"
 #include "run_options.hpp"
 #include "tenant.hpp"
 
@@ -32,7 +33,14 @@ const StoreTable* drivers_store = nullptr;
 struct AllStates {
   std::mutex mutex;
   std::set<RuntimeStates*> members;
+  std::set<const void*> runtimes;
 };
+
+bool is_new(const void* runtime) {
+  auto& all = detail::immortal<AllStates>();
+  const std::scoped_lock lock{all.mutex};
+  return all.runtimes.insert(runtime).second;
+}
 
 RuntimeStates* states_of(CUcontext context) {
   Tenant* tenant = current_tenant();
@@ -43,7 +51,7 @@ RuntimeStates* states_of(CUcontext context) {
 
 CUresult put_state(CUcontext context, void* runtime, void* state,
                    RuntimeStates::Finaliser finalise) noexcept {
-  watch_for_exit();
+  if (is_new(runtime)) watch_for_exit();
   RuntimeStates* states = states_of(context);
   if (states == nullptr) return drivers_store->put(context, runtime, state, finalise);
   states->add(runtime, state, finalise);
@@ -85,13 +93,13 @@ void require_supported_runtime(const void* runtime) {
 }  // namespace
 
 RuntimeStates::RuntimeStates() {
-  auto& [mutex, members] = detail::immortal<AllStates>();
+  auto& [mutex, members, runtimes] = detail::immortal<AllStates>();
   const std::scoped_lock lock{mutex};
   members.insert(this);
 }
 
 RuntimeStates::~RuntimeStates() {
-  auto& [mutex, members] = detail::immortal<AllStates>();
+  auto& [mutex, members, runtimes] = detail::immortal<AllStates>();
   const std::scoped_lock lock{mutex};
   members.erase(this);
 }
@@ -119,8 +127,9 @@ void RuntimeStates::finalise(CUcontext context) {
 }
 
 void RuntimeStates::remove_everywhere(const void* runtime) {
-  auto& [mutex, members] = detail::immortal<AllStates>();
+  auto& [mutex, members, runtimes] = detail::immortal<AllStates>();
   const std::scoped_lock lock{mutex};
+  runtimes.erase(runtime);
   for (RuntimeStates* member : members) {
     const std::scoped_lock member_lock{member->mutex_};
     std::erase_if(member->states_, [&](const State& entry) { return entry.runtime == runtime; });

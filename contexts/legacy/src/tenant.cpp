@@ -33,6 +33,7 @@ void Tenant::reset() {
   settle();
   runtime_states_.finalise(domain_.get());
   bury_holdings();
+  virtual_peers = 0;
   instances_.clear();
   domain_.compartment()->drop_copies();
 }

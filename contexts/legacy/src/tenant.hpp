@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <isoctx/domain.hpp>
 #include <vector>
 
@@ -39,6 +41,7 @@ class Tenant final : public detail::Attachment {
 
   CUcontext stands_for = nullptr;  ///< The primary context, if this is a thread's created one in its place.
   int virtual_gpu = 0;             ///< Set before any other thread sees the domain.
+  std::atomic<std::uint64_t> virtual_peers = 0;  ///< A bit for each that access has been enabled to.
 
  private:
   Domain& domain_;

@@ -2,17 +2,10 @@
 // device 0 to the runtime; the hooks keep their globals and default streams apart.
 
 #include <cuda_runtime_api.h>
-#include <dlfcn.h>
 
-#include <atomic>
-#include <cstdio>
 #include <initializer_list>
-#include <isoctx/detail/immortal.hpp>
-#include <mutex>
-#include <set>
-#include <utility>
 
-#include "interpose/stop.hpp"
+#include "interpose/objects.hpp"
 #include "virtual_gpus/selection.hpp"
 
 namespace {
@@ -21,21 +14,11 @@ using isoctx::virtual_gpus::count;
 using isoctx::virtual_gpus::home_of;
 using isoctx::virtual_gpus::selected;
 
-/// The runtime may have come with a plug-in, where RTLD_NEXT does not look.
-void* find_in_runtime(const char* name) {
-  for (const char* file : {"libcudart.so.13", "libcudart.so.12"}) {
-    void* runtime = dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
-    if (void* entry = runtime != nullptr ? dlsym(runtime, name) : nullptr) return entry;
-  }
-  isoctx::hooks::stop(
-      "virtual GPUs need the shared runtime of CUDA 12 or 13; link the program again with it");
-}
-
 /// Calls the runtime's own `name`. The arguments must have the types of its parameters.
-#define ISOCTX_RUNTIME(name, ...)                                                \
-  [](auto... args) {                                                             \
-    static void* const entry = find_in_runtime(#name);                           \
-    return reinterpret_cast<cudaError_t (*)(decltype(args)...)>(entry)(args...); \
+#define ISOCTX_RUNTIME(name, ...)                                                    \
+  [](auto... args) {                                                                 \
+    static void* const entry = isoctx::hooks::find_in_loaded("libcudart.so", #name); \
+    return reinterpret_cast<cudaError_t (*)(decltype(args)...)>(entry)(args...);     \
   }(__VA_ARGS__)
 
 bool exists(int gpu) { return gpu >= 0 && gpu < count(); }
@@ -73,16 +56,9 @@ cudaMemcpy3DPeerParms on_real_device(cudaMemcpy3DPeerParms copy) {
 }
 
 cudaError_t set_peer_access(int peer, bool open) {
-  struct Ways {
-    std::mutex mutex;
-    std::set<std::pair<int, int>> open;
-  };
   if (!exists(peer) || peer == selected()) return select_gpu(-1);
-  auto& ways = isoctx::detail::immortal<Ways>();
-  const std::scoped_lock lock{ways.mutex};
-  if (open)
-    return ways.open.emplace(selected(), peer).second ? cudaSuccess : cudaErrorPeerAccessAlreadyEnabled;
-  return ways.open.erase({selected(), peer}) != 0 ? cudaSuccess : cudaErrorPeerAccessNotEnabled;
+  if (isoctx::virtual_gpus::exchange_peer_access(peer, open) != open) return cudaSuccess;
+  return open ? cudaErrorPeerAccessAlreadyEnabled : cudaErrorPeerAccessNotEnabled;
 }
 
 /// Programs tell devices apart by the UUID, which has the same place in every toolkit's structure.

@@ -17,7 +17,6 @@ struct Device {
   std::size_t memory_bytes;
   std::size_t l2_bytes;
   std::size_t shared_bytes_per_block;  ///< The most that a kernel may opt in to.
-  std::size_t shared_bytes_per_multiprocessor;
 
   [[nodiscard]] int attribute(CUdevice_attribute which) const;
 };

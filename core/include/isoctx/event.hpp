@@ -28,14 +28,13 @@ class Event {
   [[nodiscard]] std::chrono::duration<double> since(const Event& start) const;
 
   [[nodiscard]] CUevent get() const noexcept { return handle_.get(); }
+  [[nodiscard]] Domain& domain() const noexcept { return *handle_.get_deleter().domain; }
 
  private:
   struct Destroy {
     std::shared_ptr<Domain> domain;
     void operator()(CUevent event) const noexcept;
   };
-
-  [[nodiscard]] Domain& domain() const noexcept { return *handle_.get_deleter().domain; }
 
   std::unique_ptr<CUevent_st, Destroy> handle_;
 };

@@ -5,6 +5,7 @@
 #include <isoctx/stream.hpp>
 #include <memory>
 #include <optional>
+#include <span>
 #include <type_traits>
 
 namespace isoctx {
@@ -20,7 +21,7 @@ using PinnedBlock = std::unique_ptr<std::byte, ReturnToPinnedCache>;
 [[nodiscard]] PinnedBlock allocate_pinned(const Stream& stream, std::size_t bytes);
 
 /// Whether the GPU can reach this host memory directly. Needs a current context.
-[[nodiscard]] bool is_pinned(const void* host);
+[[nodiscard]] bool is_pinned(std::span<const std::byte> host);
 
 }  // namespace detail
 

@@ -24,7 +24,8 @@ enum class Launches : std::uint8_t {
 /// What can be tuned about a context, whatever makes it.
 struct Settings {
   Wait wait = Wait::spin;
-  /// The most handles of each library in one CUcontext. A workspace that finds all lent waits for one.
+  /// The most handles of each library in one CUcontext. A workspace that finds all lent waits for one, so a
+  /// task should not wait for another while it holds any.
   std::size_t max_handles = std::numeric_limits<std::size_t>::max();
   /// The multiprocessors that a `partitioned` context reserves, rounded up to the device's granule.
   unsigned multiprocessors = 8;

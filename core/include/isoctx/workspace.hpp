@@ -16,6 +16,9 @@
 #include <vector>
 
 namespace isoctx {
+namespace detail {
+class NestedUse;
+}
 
 /// Contiguous host memory: a vector, an array, a span or a PinnedBuffer.
 template <class R>
@@ -142,6 +145,7 @@ class Workspace {
   void return_handles() noexcept;
 
  private:
+  friend class detail::NestedUse;
   struct State;
 
   template <class T>

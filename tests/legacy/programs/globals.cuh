@@ -30,6 +30,15 @@ DUET(globals_by_driver_launch) {
   });
 }
 
+DUET(globals_by_another_threads_function) {
+  static CUfunction functions[2];
+  cudaGetFuncBySymbol(&functions[me], reinterpret_cast<void*>(count));
+  return counts_alone(me, meet, [&] {
+    driver_call<PFN_cuLaunchKernel_v4000>("cuLaunchKernel")(functions[1 - me], 1, 1, 1, 1, 1, 1, 0, nullptr,
+                                                            nullptr, nullptr);
+  });
+}
+
 static __global__ void count_through(int* const* addresses) { *addresses[0] += *addresses[1]; }
 
 DUET(globals_by_addresses_kept_on_the_device) {
@@ -120,6 +129,17 @@ SOLO(a_program_keeps_its_own_context) {
 SOLO(a_graph_passes_to_another_thread) {
   cudaGraph_t graph = capture_count();
   return on_threads(1, [&](int) { return launch_graph(graph), get(counter) == 8; });
+}
+
+SOLO(a_graph_becomes_part_of_another_threads) {
+  cudaGraph_t part = capture_count();
+  return on_threads(1, [&](int) {
+    cudaGraph_t whole = nullptr;
+    cudaGraphNode_t node = nullptr;
+    cudaGraphCreate(&whole, 0);
+    cudaGraphAddChildGraphNode(&node, whole, nullptr, 0, part);
+    return launch_graph(whole), get(counter) == 8;
+  });
 }
 
 SOLO(main_fills_a_table_for_the_workers) {

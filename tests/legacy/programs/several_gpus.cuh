@@ -35,6 +35,12 @@ SOLO(one_thread_for_two_gpus) {
   cudaMemcpyPeer(cells[0] + 1, 0, cells[1], 1, sizeof(int));
   bool right = fetch(cells[0] + 1) == 21 && get(counter) == 0;
 
+  cudaSetDevice(1);
+  fill_slowly<<<1, 1>>>(cells[1], 22);
+  cudaSetDevice(0);
+  cudaMemcpy(cells[0], cells[1], sizeof(int), cudaMemcpyDeviceToDevice);
+  right &= fetch(cells[0]) == 22;
+
   cudaEventCreate(&filled);
   fill_slowly<<<1, 1, 0, streams[0]>>>(cells[0], 30);
   cudaEventRecord(filled, streams[0]);
@@ -51,6 +57,8 @@ SOLO(one_thread_for_two_gpus) {
   right &= reachable == 1 && fetch(cells[1]) == 21;
   cudaPointerAttributes attributes{};
   cudaPointerGetAttributes(&attributes, cells[1]);
+  cudaDeviceReset();
+  right &= cudaDeviceEnablePeerAccess(0, 0) == cudaSuccess;
   return right && attributes.device == 1 && cudaGetLastError() == cudaSuccess &&
          std::memcmp(&properties[0].uuid, &properties[1].uuid, sizeof(cudaUUID_t)) != 0 &&
          cudaSetDevice(99) == cudaErrorInvalidDevice && cudaGetLastError() == cudaErrorInvalidDevice;

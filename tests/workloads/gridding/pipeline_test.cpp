@@ -112,8 +112,9 @@ TEST_P(Pipeline, GoesOnAfterBadFrames) {
   EXPECT_THAT([&] { pipeline.submit(problem.frame(0), image.first(1)); }, throws<InvalidArgument>("image"));
   EXPECT_THAT([&] { pipeline.submit({.matrix = problem.frame(0).matrix}, image); },
               throws<InvalidArgument>("samples"));
+  pipeline.finish();
   const SparseIndex column = std::exchange(problem.columns[3 * frame_entries], 999);
-  EXPECT_THAT(run_all, throws<InvalidArgument>("column index 999"));
+  EXPECT_THAT(run_all, throws<InvalidArgument>("in frame 3,", "column index 999"));
   problem.columns[3 * frame_entries] = column;
   run_all();
   EXPECT_TRUE(right(images));

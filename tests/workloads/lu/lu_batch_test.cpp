@@ -44,6 +44,17 @@ TEST(LuBatch, RefusesRowsAndSystemsThatOverlap) {
   EXPECT_THAT([] { LuBatch({.order = 4}, 2, {.b = 3}); }, throws<InvalidArgument>("stride of b"));
 }
 
+TEST(LuBatch, SolutionsMayInterleaveButNotOverlap) {
+  const auto at = [](LuShape shape, std::size_t first, std::size_t second) {
+    return LuBatch{
+        std::vector<LuSystem>{{.shape = shape, .b_offset = first}, {.shape = shape, .b_offset = second}}};
+  };
+  EXPECT_EQ(at({.order = 4, .ldb = 2}, 1, 0).b_size(), 8);
+  EXPECT_THAT([&] { at({.order = 4}, 0, 0); }, throws<InvalidArgument>("overlap", "b_offset"));
+  EXPECT_THAT([&] { at({.order = 4}, 100, 97); }, throws<InvalidArgument>("element 100"));
+  EXPECT_THAT([&] { at({.order = 4, .ldb = 2}, 0, 6); }, throws<InvalidArgument>("element 6"));
+}
+
 TEST(LuBatch, RefusesSizesThatOverflow) {
   EXPECT_THAT([] { LuBatch({.order = max_lu_order + 1}, 1); }, throws<InvalidArgument>("at most 65536"));
   EXPECT_THAT([] { LuBatch({.order = 2, .right_hand_sides = huge}, 1); }, throws<InvalidArgument>("at most"));

@@ -1,14 +1,10 @@
-#include <cuda_runtime_api.h>
-
 #include <isoctx/batch_solver.hpp>
 #include <isoctx/lu.hpp>
-#include <isoctx/runtime.hpp>
 #include <vector>
 
 #include "problems/lu.hpp"
 #include "support/gpu_test.hpp"
-#include "support/test_module.hpp"
-#include "support/threads.hpp"
+#include "support/neighbours.hpp"
 
 namespace isoctx {
 namespace {
@@ -39,28 +35,12 @@ class LuBesideAnotherThread : public test::ModelTest {
 
 TEST_P(LuBesideAnotherThread, WarmCallsDoNotWaitForItsKernel) {
   BatchSolver<double> solver{{.model = model(), .settings = settings()}};
-  Workspace neighbour{make_context()};
-  const test::TestModule module;
-  module.warm_up(neighbour);
-  solve_every_way(solver);
-  test::Gate gate{module, neighbour};
-  test::on_new_thread([&] { solve_every_way(solver); });
-  EXPECT_TRUE(gate.open());
+  test::expect_no_wait_for(make_context(), [&] { solve_every_way(solver); });
 }
 
 TEST_P(LuBesideAnotherThread, WarmCallsLeaveItsGraphCaptureValid) {
   BatchSolver<double> solver{{.model = model(), .settings = settings()}};
-  solve_every_way(solver);
-  const Workspace neighbour{Context{{.model = Model::shared}}};
-  auto flag = neighbour.allocate<int>(1);
-  const Activation active = neighbour.activate();
-  CUstream stream = neighbour.stream().get();
-  cudaGraph_t graph = nullptr;
-  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  check(cudaMemsetAsync(flag.data(), 0, flag.size_bytes(), stream));
-  test::on_new_thread([&] { EXPECT_NO_THROW(solve_every_way(solver)); });
-  ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
-  check(cudaGraphDestroy(graph));
+  test::expect_capture_survives([&] { solve_every_way(solver); });
 }
 
 ISOCTX_FOR_EACH_MODEL(LuBesideAnotherThread);

@@ -1,5 +1,8 @@
 #include <isoctx/gridding.hpp>
+#include <isoctx/gridding_pipeline.hpp>
+#include <isoctx/harmonic.hpp>
 #include <isoctx/sparse.hpp>
+#include <limits>
 
 #include "support/gpu_test.hpp"
 
@@ -108,10 +111,53 @@ TEST_F(SparseSmall, HostMisalignedAndOverlappingMemoryIsRefused) {
   EXPECT_THAT(into_start(memory.span().subspan(1, 3)), throws<InvalidArgument>("overlaps"));
 }
 
+TEST_F(SparseSmall, WeightsOrMapsInsideTheOutputAreRefused) {
+  const auto input = gpu().upload(grid);
+  auto output = gpu().upload(grid);
+  const DeviceSpan<const float> weights{reinterpret_cast<const float*>(output.data()), 2};
+  EXPECT_THAT([&] { gridding.to_grids(gpu(), input, output, output); }, throws<InvalidArgument>("overlaps"));
+  EXPECT_THAT([&] { gridding.adjoint(gpu(), coo(), input.span().subspan(0, 2), output, weights); },
+              throws<InvalidArgument>("overlaps"));
+}
+
+TEST_F(SparseSmall, DeviceMemoryThatTheHostWouldReadIsRefused) {
+  const auto indices = gpu().upload(rows);
+  const auto ends = gpu().upload(std::array<std::size_t, 2>{0, 2});
+  auto image = gpu().upload(grid);
+  const std::span<const SparseIndex> as_host{indices.data(), 2};
+  const auto refused = throws<InvalidArgument>("host memory is needed");
+  EXPECT_THAT([&] { forward(gpu(), HostCoo{rows, columns, values, {ends.data(), 2}}); }, refused);
+  EXPECT_THAT(([&] { HarmonicOperator{gpu(), {.row_offsets = as_host}, {1, 1}}; }), refused);
+  GriddingPipeline pipeline{gpu().domain(), gridding, {.max_entries = 2}};
+  EXPECT_THAT([&] { pipeline.submit({{as_host, columns, values}, values}, grid); }, refused);
+  EXPECT_THAT([&] { pipeline.submit({coo(), values}, std::span{image.data(), 3}); }, refused);
+}
+
+TEST_F(SparseSmall, ASkippedEntryBringsNoNanToTheOutput) {
+  gridding = Gridding{{.height = 1, .width = 3, .samples = 2, .coils = 3}};
+  Signal grids(9, 1);
+  Signal samples(6);
+  grids[0] = std::numeric_limits<float>::quiet_NaN();
+  IndexCheck check{gpu()};
+  const auto some_rows = gpu().upload(rows);
+  const auto bad_columns = gpu().upload(std::array{7, 2});
+  const auto numbers = gpu().upload(values);
+  gridding.forward(gpu(),
+                   DeviceCoo{.rows = some_rows, .columns = bad_columns, .values = numbers, .check = &check},
+                   grids, samples);
+  EXPECT_THAT(samples, ElementsAre(0.0F, 0.0F, 0.0F, 2.0F, 2.0F, 2.0F));
+}
+
+TEST_F(SparseSmall, APatternWithNoOffsetsHasNoRows) {
+  EXPECT_EQ((HarmonicOperator{gpu(), {}, {3, 4}}.rows()), 0);
+}
+
 TEST_F(SparseSmall, ASideTooLongForTheFftIsRefused) {
   Signal line(100'000);
   const Gridding wide{{.height = 1, .width = line.size()}};
   EXPECT_THAT([&] { wide.to_grids(gpu(), line, line); }, throws<InvalidArgument>("side of the FFT"));
+  EXPECT_THAT(([&] { GriddingPipeline{gpu().domain(), wide, {}}; }),
+              throws<InvalidArgument>("side of the FFT"));
 }
 
 TEST_F(SparseSmall, AStoredFormOfAnotherShapeIsRefused) {

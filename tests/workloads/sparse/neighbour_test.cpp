@@ -1,15 +1,12 @@
-#include <cuda_runtime_api.h>
-
 #include <algorithm>
 #include <isoctx/gridding_pipeline.hpp>
 #include <isoctx/harmonic.hpp>
-#include <isoctx/runtime.hpp>
 
 #include "problems/error.hpp"
 #include "problems/gridding.hpp"
 #include "problems/harmonic.hpp"
 #include "support/gpu_test.hpp"
-#include "support/test_module.hpp"
+#include "support/neighbours.hpp"
 #include "support/threads.hpp"
 
 namespace isoctx {
@@ -71,15 +68,12 @@ class HarmonicCalls {
       gpu_.allocate_pinned<HarmonicOperator::Complex>(expected_.size());
 };
 
-/// Comes warmed up.
 class AllCalls {
  public:
   explicit AllCalls(Workspace& gpu)
       : gridding_{gpu},
         long_vectors_{gpu, {.rows = 80'000, .shape = {5, 2}, .entries_per_row = 1}},
-        long_rows_and_many_harmonics_{gpu, {.rows = 60, .shape = {70, 150}, .entries_per_row = 50}} {
-    expect_right();
-  }
+        long_rows_and_many_harmonics_{gpu, {.rows = 60, .shape = {70, 150}, .entries_per_row = 50}} {}
 
   void expect_right() {
     gridding_.expect_right();
@@ -111,27 +105,13 @@ TEST_P(SparseNeighbours, EqualTransformsAreRightFromEightThreadsInOneContext) {
 }
 
 TEST_P(SparseNeighbours, WarmCallsDoNotWaitForAnotherThreadsKernel) {
-  Workspace neighbour{make_context()};
-  const test::TestModule module;
-  module.warm_up(neighbour);
   AllCalls calls{gpu()};
-  test::Gate gate{module, neighbour};
-  test::on_new_thread([&] { calls.expect_right(); });
-  EXPECT_TRUE(gate.open());
+  test::expect_no_wait_for(make_context(), [&] { calls.expect_right(); });
 }
 
 TEST_P(SparseNeighbours, WarmCallsLeaveAnotherThreadsGraphCaptureValid) {
   AllCalls calls{gpu()};
-  const Workspace neighbour{Context{{.model = Model::shared}}};
-  auto flag = neighbour.allocate<int>(1);
-  const Activation active = neighbour.activate();
-  CUstream stream = neighbour.stream().get();
-  cudaGraph_t graph = nullptr;
-  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  check(cudaMemsetAsync(flag.data(), 0, flag.size_bytes(), stream));
-  test::on_new_thread([&] { EXPECT_NO_THROW(calls.expect_right()); });
-  ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
-  check(cudaGraphDestroy(graph));
+  test::expect_capture_survives([&] { calls.expect_right(); });
 }
 
 }  // namespace

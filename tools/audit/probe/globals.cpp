@@ -43,9 +43,8 @@ bool context_drains() {
 
 void note_missed() {
   observe(Topic::unseen,
-          "What some launches or copies wrote to globals: they overlapped other threads' long kernels, or "
-          "went into "
-          "graphs.");
+          "What some launches or copies wrote to globals: they overlapped long kernels, were not waited for, "
+          "or went into graphs.");
 }
 
 }  // namespace
@@ -58,6 +57,13 @@ struct Globals::Unfinished {
   std::uint64_t turns;
   unsigned era;
   CUevent end;
+};
+
+/// A thread has one at most. It may end without having waited.
+struct Globals::Pending : std::optional<Unfinished> {
+  ~Pending() {
+    if (has_value()) note_missed();
+  }
 };
 
 std::shared_lock<std::shared_mutex> Globals::keep_out_of_snapshots() {
@@ -158,7 +164,10 @@ CUresult Globals::run_alone(Span copied, CUstream stream, const Queue& queue) {
   if (status != CUDA_SUCCESS) return status;
   const bool ended = soon([&] { return direct<cu::StreamQuery>(stream); });
   if (ended || by_copy) compare(before, copied);
-  if (auto& unfinished = of_this_thread<std::optional<Unfinished>>(); !ended && !unfinished) {
+  if (ended) return status;
+  if (std::optional<Unfinished>& unfinished = detail::per_thread<Pending>(); unfinished) {
+    note_missed();
+  } else {
     unfinished = {weak_from_this(), std::move(before), copied, turns_, era(), nullptr};
     direct<cu::EventCreate>(&unfinished->end, CU_EVENT_DISABLE_TIMING);
     direct<cu::EventRecord>(unfinished->end, stream);
@@ -167,7 +176,7 @@ CUresult Globals::run_alone(Span copied, CUstream stream, const Queue& queue) {
 }
 
 void Globals::finish_snapshots() {
-  auto& unfinished = of_this_thread<std::optional<Unfinished>>();
+  std::optional<Unfinished>& unfinished = detail::per_thread<Pending>();
   if (!unfinished || captures() > 0) return;
   if (unfinished->era == era()) {
     if (direct<cu::EventQuery>(unfinished->end) == CUDA_ERROR_NOT_READY) return;

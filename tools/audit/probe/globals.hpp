@@ -62,6 +62,7 @@ class Globals : public std::enable_shared_from_this<Globals> {
     std::size_t bytes = 0;
   };
   struct Unfinished;
+  struct Pending;
 
   [[nodiscard]] std::map<CUdeviceptr, Global>::iterator find(CUdeviceptr address);
   void take_turn();

@@ -125,6 +125,11 @@ CUresult on(const Call<cu::StreamSynchronize>& call, CUstream stream) {
   return pass(call, [&] { after_wait(call.spelt_out(stream)), Globals::finish_snapshots(); }, stream);
 }
 
+template <OneOf<cu::EventQuery, cu::EventSynchronize, cu::StreamQuery> Id>
+CUresult on(const Call<Id>& call, auto handle) {
+  return pass(call, Globals::finish_snapshots, handle);
+}
+
 template <OneOf<cu::CtxSynchronize, cu::CtxSynchronize_v2> Id>
 CUresult on(const Call<Id>& call, auto... context) {
   before_context_wait("cudaDeviceSynchronize");

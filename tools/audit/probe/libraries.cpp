@@ -1,46 +1,15 @@
 // Stands in for the calls that make, end and bind the handles of shared math libraries.
 
 #include <cuda.h>
-#include <dlfcn.h>
-#include <link.h>
-
-#include <string_view>
 
 #include "audit/probe/contexts.hpp"
 #include "interpose/objects.hpp"
-#include "interpose/stop.hpp"
-
-namespace isoctx::audit {
-namespace {
-
-/// The library may have come with a plug-in, where RTLD_NEXT does not look.
-void* find_in_library(std::string_view file, const char* name) {
-  std::string_view path = file;
-  dl_iterate_phdr(
-      [](dl_phdr_info* loaded, std::size_t /*size*/, void* found) {
-        auto& wanted = *static_cast<std::string_view*>(found);
-        const hooks::Object object{.path = loaded->dlpi_name};
-        if (!object.file_name().starts_with(wanted)) return 0;
-        wanted = object.path;
-        return 1;
-      },
-      &path);
-  void* library =
-      dlopen(path.data(), RTLD_LAZY | RTLD_NOLOAD);  // NOLINT(bugprone-suspicious-stringview-data-usage)
-  void* entry = library != nullptr ? dlsym(library, name) : nullptr;
-  if (entry == nullptr)
-    hooks::stop(fmt::format("the program called {} without having loaded {}", name, file));
-  return entry;
-}
-
-}  // namespace
-}  // namespace isoctx::audit
 
 // Handles are pointers and statuses are ints in all these libraries, so their headers are not needed.
 #define ISOCTX_STAND_IN(file, name, parameters, arguments, note)                           \
   extern "C" int name parameters {                                                         \
     static const auto real =                                                               \
-        reinterpret_cast<decltype(&(name))>(isoctx::audit::find_in_library(file, #name));  \
+        reinterpret_cast<decltype(&(name))>(isoctx::hooks::find_in_loaded(file, #name));   \
     const int status = real arguments;                                                     \
     if (status == 0 && !isoctx::hooks::object_at(__builtin_return_address(0)).is_vendor()) \
       isoctx::audit::note;                                                                 \

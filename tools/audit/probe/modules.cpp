@@ -125,7 +125,7 @@ KnownKernel* find_kernel(const void* kernel) {
     std::pair<CUcontext, unsigned> scope;
     std::unordered_map<const void*, KnownKernel> kernels;
   };
-  auto& cache = of_this_thread<Cache>();
+  auto& cache = detail::per_thread<Cache>();
   if (const std::pair scope{current_context(), era().load()}; scope != cache.scope) cache = {scope, {}};
   if (const auto cached = cache.kernels.find(kernel); cached != cache.kernels.end()) return &cached->second;
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <isoctx/detail/per_thread.hpp>
 #include <string_view>
 
 #include "audit/journal.hpp"
@@ -30,19 +29,6 @@ class Thread {
 
   std::uint32_t serial_;
 };
-
-/// The calling thread's T. Unlike a thread_local one, it outlasts the program's destructors, which may use
-/// CUDA.
-template <class T>
-[[nodiscard]] T& of_this_thread() {
-  static const pthread_key_t key = [] {
-    pthread_key_t made{};
-    pthread_key_create(&made, [](void* own) { delete static_cast<T*>(own); });
-    return made;
-  }();
-  if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, new T);
-  return *static_cast<T*>(pthread_getspecific(key));
-}
 
 /// Changes the observation of this topic and symbol, which it begins if need be. Thread-safe.
 void observe(Topic topic, std::string_view symbol, const std::function<void(Observation&)>& change = {});

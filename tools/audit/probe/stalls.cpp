@@ -82,7 +82,7 @@ class Backlog {
   std::atomic<std::size_t> size_ = 0;
 };
 
-Backlog& backlog() { return of_this_thread<Backlog>(); }
+Backlog& backlog() { return detail::per_thread<Backlog>(); }
 
 void time_loss(const char* call, const std::invocable auto& wait) {
   const auto start = std::chrono::steady_clock::now();

@@ -44,7 +44,10 @@ class Contest {
     auto status = gpu_.allocate<LuStatus>(problem_.batch.size());
     const auto seconds =
         time_on_device(gpu_, timed([&] { lu_solve(gpu_, problem_.batch, a_, x_, x_, status); }));
-    check_solutions();
+    const auto faults = gpu_.download(status);
+    const auto reported =
+        static_cast<std::size_t>(std::ranges::count(faults, LuFault::singular, &LuStatus::fault));
+    correct_ = check_solutions() == reported && correct_;
     return seconds;
   }
 
@@ -101,7 +104,8 @@ class Contest {
   }
 
   /// Among very many random float matrices, one may be singular to the last bit, and have no solution.
-  void check_solutions() {
+  /// Returns how many were.
+  std::size_t check_solutions() {
     const auto x = gpu_.download(x_);
     const std::size_t count = problem_.batch.size();
     std::size_t wrong = 0;
@@ -112,6 +116,7 @@ class Contest {
     }
     const bool single = sizeof(std::real(T{})) == sizeof(float);
     correct_ = correct_ && wrong == 0 && singular <= (single ? (count + 90'000) / 100'000 : 0);
+    return singular;
   }
 
   [[nodiscard]] Work work() const {

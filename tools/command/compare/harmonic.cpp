@@ -75,6 +75,7 @@ std::unique_ptr<Job> make_harmonic_job(const HarmonicSizes& sizes) {
   }
   if (sizes.rows) throw InvalidArgument{"--rows cannot go with --matrix, which has its own"};
   const Matrix matrix = read_matrix_market(sizes.matrix);
+  problems::require_usable(matrix, sizes.shape);
   require_room(matrix.rows, matrix.entries.size());
   const double norm = matrix.frobenius_norm();
   if (norm > 1e100 || (norm > 0 && norm < 1e-100)) {  // The check squares the results.

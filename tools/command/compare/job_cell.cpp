@@ -29,19 +29,21 @@ class CpuTeam {
  public:
   CpuTeam(std::size_t threads, const std::function<void(std::size_t)>& share)
       : gate_{static_cast<std::ptrdiff_t>(threads) + 1} {
-    for (std::size_t member = 0; member < threads; ++member) {
-      members_.emplace_back([this, share, member] {
-        for (gate_.arrive_and_wait(); !done_; gate_.arrive_and_wait()) {
-          share(member);
-          gate_.arrive_and_wait();
-        }
-      });
+    try {
+      while (members_.size() < threads) {
+        members_.emplace_back([this, share, member = members_.size()] {
+          for (gate_.arrive_and_wait(); !done_; gate_.arrive_and_wait()) {
+            share(member);
+            gate_.arrive_and_wait();
+          }
+        });
+      }
+    } catch (const std::exception& error) {
+      dismiss(threads - members_.size());
+      throw Error{fmt::format("cannot start {} threads: {}", threads, error.what())};
     }
   }
-  ~CpuTeam() {
-    done_ = true;
-    gate_.arrive_and_wait();
-  }
+  ~CpuTeam() { dismiss(0); }
 
   void round() {
     gate_.arrive_and_wait();
@@ -49,6 +51,11 @@ class CpuTeam {
   }
 
  private:
+  void dismiss(std::size_t absent) {
+    done_ = true;
+    gate_.wait(gate_.arrive(static_cast<std::ptrdiff_t>(absent) + 1));
+  }
+
   std::barrier<> gate_;
   bool done_ = false;
   std::vector<std::jthread> members_;
@@ -139,6 +146,8 @@ Cell measure_job(const std::string& workload, Job& job, Contender contender, std
             .items = static_cast<std::int64_t>(description.items),
             .item_name = description.item_name,
             .problem = description.problem};
+  if (threads > description.pieces)
+    cell.note = fmt::format("the work has {} pieces, so some threads are idle", description.pieces);
   const auto measure = [&] {
     try {
       measure_here(cell, job, contender, method);

@@ -36,7 +36,8 @@ Contender parse_contender(const std::string& name) {
 }
 
 /// Asks in a child, because cells are forked from this process. With no GPU it says why, in one line.
-Provenance probe(const Method& method, std::string_view consequence) {
+Provenance probe(const CompareArguments& arguments, std::string_view consequence) {
+  const Method& method = arguments.method;
   const Exit exit = run_forked([&]() -> std::string {
     try {
       return to_json({.provenance = provenance(method.device)});
@@ -48,7 +49,7 @@ Provenance probe(const Method& method, std::string_view consequence) {
   const std::string answer = exit.succeeded() ? exit.output.text() : exit.describe();
   if (answer.starts_with('{')) return from_json(answer, "the probe's output").provenance;
   if (consequence.empty()) throw Unavailable{answer};
-  print({fmt::format("No GPU, so {}: {}", consequence, answer), Tone::strong});
+  print({fmt::format("No GPU, so {}: {}", consequence, answer), Tone::strong}, arguments.outputs.console());
   return provenance();
 }
 
@@ -64,9 +65,8 @@ Result compare_program(const CompareArguments& arguments, const std::vector<std:
     trial.models.push_back(*contender);
   }
   if (trial.models.empty()) trial.models.assign(all_models.begin(), all_models.end());
-  (void)find_program(program.front());
 
-  Result result{.provenance = probe(arguments.method, "the models cannot differ")};
+  Result result{.provenance = probe(arguments, "the models cannot differ")};
   trial.watch_memory = !result.provenance.device.empty();
   result.cells = measure_program(trial, arguments.method);
   return result;
@@ -110,7 +110,7 @@ Result compare_workloads(const CompareArguments& arguments) {
   Result result{.provenance = provenance(), .input = input};
   if (contenders != std::vector{Contender{}}) {
     const bool with_cpu = std::ranges::count(contenders, Contender{}) != 0;
-    result.provenance = probe(arguments.method, with_cpu ? "only the cpu column is filled" : "");
+    result.provenance = probe(arguments, with_cpu ? "only the cpu column is filled" : "");
   }
   if (result.provenance.device.empty()) {
     contenders = {Contender{}};
@@ -132,7 +132,7 @@ Result compare_workloads(const CompareArguments& arguments) {
 
 int compare(const CompareArguments& arguments, const std::vector<std::string>& program) {
   (void)default_model();  // A bad ISOCTX_MODEL is refused here, not in every cell.
-  arguments.outputs.require_apart_from({});
+  arguments.outputs.require_apart_from(program.empty() ? program : files_of(program));
   Result result = program.empty() ? compare_workloads(arguments) : compare_program(arguments, program);
   const Method& method = arguments.method;
   auto& settings = result.provenance.settings;
@@ -141,8 +141,7 @@ int compare(const CompareArguments& arguments, const std::vector<std::string>& p
   if (method.timeout_seconds) settings["timeout"] = fmt::format("{} s", *method.timeout_seconds);
   if (!method.check.empty()) settings["check"] = method.check;
   if (!method.run_options.empty()) settings["run options"] = command_line(method.run_options);
-  arguments.outputs.write(result);
-  print(lay_out(result));
+  arguments.outputs.write(result, [&] { print(lay_out(result), arguments.outputs.console()); });
   const bool any_measured =
       std::ranges::any_of(result.cells, [](const Cell& cell) { return cell.correct.has_value(); });
   return result.sound() && any_measured ? exit_right : exit_failed;
@@ -177,8 +176,7 @@ std::vector<Option> compare_options(CompareArguments& arguments) {
 
   std::vector<Option> options{
       {"workloads", "NAME", listed + " (default all)", take_workload, Values::list},
-      {"--models", "LIST", "shared, isolated, light, partitioned, cpu (default all)", take_model,
-       Values::list},
+      {"--models", "LIST", model_names() + ", cpu (default all)", take_model, Values::list},
       {"--threads", "LIST", "Thread counts that share the work (default 1,4,8)", take_threads, Values::list},
       {"--repeats", "N", "Timed runs of each cell (default 5 or more)", store(method.repeats, 1, 100'000)},
       {"--timeout", "SECONDS", "End a cell, or a run of the program with its children, after this long",

@@ -27,9 +27,11 @@ class Runs {
               .items = 1,
               .item_name = "runs",
               .problem = command_line(trial.program)} {
-    std::ranges::copy_if(method.run_options, std::back_inserter(command_), [&](const std::string& option) {
-      return model == Model::partitioned || !option.starts_with("--sms=");
-    });
+    for (bool is_value_of_sms = false; const std::string& option : method.run_options) {
+      if (model == Model::partitioned || !(is_value_of_sms || option.starts_with("--sms")))
+        command_.push_back(option);
+      is_value_of_sms = option == "--sms";
+    }
     command_.emplace_back("--");
     command_.insert(command_.end(), trial.program.begin(), trial.program.end());
   }
@@ -74,7 +76,9 @@ class Runs {
 
  private:
   [[nodiscard]] Exit start() const {
-    return run_program(command_, {.timeout_seconds = method_.timeout_seconds, .input = input_});
+    return run_program(command_, {.timeout_seconds = method_.timeout_seconds,
+                                  .input = input_,
+                                  .keeps_output = !method_.check.empty()});
   }
 
   void judge(const Exit& exit) {
@@ -88,6 +92,9 @@ class Runs {
       if (check.succeeded()) return;
       ++wrong_;
       cause_ = "--check: " + check.describe();
+      if (const std::string said = check.output.last_line();
+          !said.empty() && check.errors.last_line().empty())
+        cause_ += ": " + said;
     }
   }
 

@@ -6,6 +6,7 @@
 #include "arguments.hpp"
 #include "coo.hpp"
 #include "fft_kernels.hpp"
+#include "native.hpp"
 #include "product.hpp"
 
 namespace isoctx {
@@ -45,6 +46,7 @@ class Fft {
     detail::require_array(gpu, images, frames_ * (maps.empty() ? grid : shape.cells()),
                           "the array of images");
     if (!maps.empty()) detail::require_array(gpu, maps, grid, "the array of maps");
+    detail::require_apart(maps.bytes(), grids.bytes());
     if (!maps.empty() || images.data() != grids.data()) detail::require_apart(images.bytes(), grids.bytes());
     detail::require_at_most(frames_ * std::max(shape.height, shape.width * shape.coils),
                             detail::max_sparse_index, "the number of lines to transform");
@@ -67,16 +69,15 @@ class Fft {
     if (frames_ == 0) return;
     const detail::TimelineRange range{"isoctx FFT"};
     const auto active = gpu_.activate();
-    detail::transform({gpu_.stream().get(), gpu_.device()},
-                      {.input = detail::native(from),
-                       .output = detail::native(to),
-                       .outer = extents[0],
-                       .length = static_cast<std::uint32_t>(extents[1]),
-                       .inner = static_cast<std::uint32_t>(extents[2]),
-                       .inverse = inverse,
-                       .coil_step = step,
-                       .maps = detail::native(maps_.data()),
-                       .map_rows = static_cast<std::uint32_t>(shape_.height)});
+    detail::transform(detail::queue_of(gpu_), {.input = detail::native(from),
+                                               .output = detail::native(to),
+                                               .outer = extents[0],
+                                               .length = static_cast<std::uint32_t>(extents[1]),
+                                               .inner = static_cast<std::uint32_t>(extents[2]),
+                                               .inverse = inverse,
+                                               .coil_step = step,
+                                               .maps = detail::native(maps_.data()),
+                                               .map_rows = static_cast<std::uint32_t>(shape_.height)});
   }
 
   const Workspace& gpu_;
@@ -132,6 +133,7 @@ void Gridding::to_grids(Workspace& gpu, DeviceSpan<const Complex> images, Device
 void Gridding::to_images(Workspace& gpu, DeviceSpan<Complex> grids, DeviceSpan<Complex> images,
                          DeviceSpan<const Complex> maps) const {
   const Fft fft{gpu, shape_, images, grids, maps};
+  detail::require_apart(maps.bytes(), images.bytes());
   fft.along_columns(grids.data(), true);
   fft.along_rows(grids.data(), images.data(), true);
 }

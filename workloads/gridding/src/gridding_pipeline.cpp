@@ -1,11 +1,13 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <isoctx/error.hpp>
 #include <isoctx/gridding_pipeline.hpp>
 #include <list>
 #include <mutex>
+#include <ranges>
 
 #include "arguments.hpp"
 #include "pipeline_slot.hpp"
@@ -51,26 +53,34 @@ class GriddingPipeline::State {
     const detail::FrameSizes sizes = frame_sizes(gridding.shape(), options);
     depth_ = affordable_depth(sizes, options);
     Workspace gpu{domain};
+    gridding.to_images(gpu, DeviceSpan<Gridding::Complex>{},
+                       {});  // Refuses a grid that is too large for the FFT.
     maps_ = gpu.upload(options.maps);
     gpu.synchronize();
     while (waiting_.size() < depth_) waiting_.emplace_back(domain, gridding, sizes, maps_);
   }
 
-  void submit(const auto& frame, const Image& image) {
+  std::size_t submit(const auto& frame, const Image& image) {
     Loan loan{*this};
+    const std::size_t number = submitted_++;
     loan.slot().empty();
-    loan.slot().start(frame, image);
+    loan.slot().start(frame, image, number);
+    return number;
   }
 
   void finish() {
     std::unique_lock lock{mutex_};
     returned_.wait(lock, [this] { return waiting_.size() == depth_; });
-    std::optional<std::string> first_fault;
+    PipelineSlot::Faults faults;
     for (PipelineSlot& slot : waiting_) {
       slot.empty();
-      if (auto fault = slot.take_fault(); !first_fault) first_fault = std::move(fault);
+      faults.merge(slot.take_faults());
     }
-    if (first_fault) throw InvalidArgument{fmt::format("in a frame of the pipeline, {}", *first_fault)};
+    submitted_ = 0;
+    if (faults.empty()) return;
+    const auto& [first, reason] = *faults.begin();
+    throw InvalidArgument{fmt::format("in frame {}, {}; all images are right but those of frames {}", first,
+                                      reason, fmt::join(faults | std::views::keys, ", "))};
   }
 
   [[nodiscard]] std::size_t depth() const noexcept { return depth_; }
@@ -100,6 +110,7 @@ class GriddingPipeline::State {
   };
 
   std::size_t depth_;
+  std::atomic<std::size_t> submitted_ = 0;
   Buffer<Gridding::Complex> maps_;  // Outlives the slots, whose streams wait for their work as they end.
   std::mutex mutex_;
   std::condition_variable returned_;
@@ -113,9 +124,11 @@ GriddingPipeline::GriddingPipeline(GriddingPipeline&&) noexcept = default;
 GriddingPipeline& GriddingPipeline::operator=(GriddingPipeline&&) noexcept = default;
 GriddingPipeline::~GriddingPipeline() = default;
 
-void GriddingPipeline::submit(const Builder& build, const Image& image) { state_->submit(build, image); }
-void GriddingPipeline::submit(const GriddingFrame& frame, const Image& image) {
-  state_->submit(frame, image);
+std::size_t GriddingPipeline::submit(const Builder& build, const Image& image) {
+  return state_->submit(build, image);
+}
+std::size_t GriddingPipeline::submit(const GriddingFrame& frame, const Image& image) {
+  return state_->submit(frame, image);
 }
 void GriddingPipeline::finish() { state_->finish(); }
 std::size_t GriddingPipeline::depth() const noexcept { return state_->depth(); }

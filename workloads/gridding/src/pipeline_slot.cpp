@@ -16,12 +16,16 @@ using Complex = PipelineSlot::Complex;
 /// Starting a copy takes the link about as long as this many bytes.
 constexpr std::size_t bytes_per_start = 256 << 10;
 
+auto arrays_of(const GriddingFrame& frame) {
+  return std::array{as_bytes(frame.matrix.rows), as_bytes(frame.matrix.columns),
+                    as_bytes(frame.matrix.values), as_bytes(frame.samples), as_bytes(frame.weights)};
+}
+
 /// The stretch of one allocation that holds all of a pinned frame, if that is faster to upload in one copy,
 /// has at most `room` bytes, and keeps the arrays aligned. Otherwise empty.
 std::span<const std::byte> in_one_piece(const GriddingFrame& frame, std::size_t room) {
   const auto address = [](auto array) { return reinterpret_cast<std::uintptr_t>(array.data()); };
-  const std::array arrays{as_bytes(frame.matrix.rows), as_bytes(frame.matrix.columns),
-                          as_bytes(frame.matrix.values), as_bytes(frame.samples), as_bytes(frame.weights)};
+  const auto arrays = arrays_of(frame);
   if (frame.matrix.values.empty()) return {};
   std::span<const std::byte> lowest = arrays.front();
   std::uintptr_t end = 0;
@@ -56,14 +60,16 @@ PipelineSlot::PipelineSlot(const std::shared_ptr<Domain>& domain, const Gridding
                            const FrameSizes& sizes, DeviceSpan<const Complex> maps)
     : gpu_{domain}, gridding_{gridding}, sizes_{sizes}, maps_{maps} {}
 
-void PipelineSlot::start(const GriddingPipeline::Builder& build, const Image& image) {
+void PipelineSlot::start(const GriddingPipeline::Builder& build, const Image& image, std::size_t number) {
+  number_ = number;
   const FrameBuffers buffers = staging(sizes_.entries);
   const std::size_t entries = build(buffers);
   require_fit(entries, image);
   start_staged(buffers, entries, image);
 }
 
-void PipelineSlot::start(const GriddingFrame& frame, const Image& image) {
+void PipelineSlot::start(const GriddingFrame& frame, const Image& image, std::size_t number) {
+  number_ = number;
   const auto& [rows, columns, values, frame_offsets] = frame.matrix;
   require_fit(values.size(), image);
   require_size(rows.size(), values.size(), "the array of rows");
@@ -74,13 +80,13 @@ void PipelineSlot::start(const GriddingFrame& frame, const Image& image) {
 
   const detail::TimelineRange range{"isoctx pipeline frame"};
   const auto active = gpu_.activate();
-  if (all_pinned(rows) && all_pinned(columns) && all_pinned(values) && all_pinned(frame.samples) &&
-      all_pinned(frame.weights)) {
+  if (std::ranges::all_of(arrays_of(frame), is_pinned)) {
     const DeviceFrame arrived = upload(frame);
     uploaded_.record(gpu_.stream());
     compute(arrived, image);
     return uploaded_.synchronize();
   }
+  std::ranges::for_each(arrays_of(frame), require_host_memory);
   const FrameBuffers buffers = staging(values.size());
   std::ranges::copy(rows, buffers.rows.begin());
   std::ranges::copy(columns, buffers.columns.begin());
@@ -96,7 +102,7 @@ void PipelineSlot::empty() {
   try {
     check_.finish(gpu_);
   } catch (const InvalidArgument& error) {
-    if (!fault_) fault_ = error.what();
+    faults_.emplace(number_, error.what());
   }
   std::copy_n(image_.host.begin(), destination.size(), destination.begin());
 }
@@ -106,7 +112,9 @@ void PipelineSlot::require_fit(std::size_t entries, const Image& image) const {
   if (const auto* on_device = std::get_if<DeviceSpan<Complex>>(&image)) {
     require_array(gpu_, *on_device, sizes_.image, "the image");
   } else {
-    require_size(std::get<std::span<Complex>>(image).size(), sizes_.image, "the image");
+    const auto on_host = std::get<std::span<Complex>>(image);
+    require_size(on_host.size(), sizes_.image, "the image");
+    require_host_memory(as_bytes(on_host));
   }
 }
 
@@ -163,7 +171,7 @@ void PipelineSlot::compute(const DeviceFrame& frame, const Image& image) {
   }
   gridding_.to_images(gpu_, grid_, image_.device, maps_);
   const auto on_host = std::get<std::span<Complex>>(image);
-  if (all_pinned(on_host)) return gpu_.download_async(image_.device, on_host);
+  if (is_pinned(as_bytes(on_host))) return gpu_.download_async(image_.device, on_host);
   gpu_.download_async(image_.device, image_.host);
   undelivered_ = on_host;
 }

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <isoctx/event.hpp>
 #include <isoctx/gridding_pipeline.hpp>
-#include <optional>
+#include <map>
 #include <span>
 #include <string>
 #include <utility>
@@ -27,6 +27,8 @@ class PipelineSlot {
  public:
   using Complex = Gridding::Complex;
   using Image = GriddingPipeline::Image;
+  /// A bad index, in words, by the frame's number.
+  using Faults = std::map<std::size_t, std::string>;
 
   /// Device and pinned memory together.
   [[nodiscard]] static std::size_t bytes(const FrameSizes& sizes);
@@ -35,14 +37,14 @@ class PipelineSlot {
                DeviceSpan<const Complex> maps);
 
   /// Each starts a frame in a slot that is empty.
-  void start(const GriddingPipeline::Builder& build, const Image& image);
-  void start(const GriddingFrame& frame, const Image& image);
+  void start(const GriddingPipeline::Builder& build, const Image& image, std::size_t number);
+  void start(const GriddingFrame& frame, const Image& image, std::size_t number);
 
   /// Waits for the frame, if there is one, and delivers its image.
   void empty();
 
-  /// The first bad index since the last call, in words.
-  [[nodiscard]] std::optional<std::string> take_fault() { return std::exchange(fault_, std::nullopt); }
+  /// Those since the last call.
+  [[nodiscard]] Faults take_faults() { return std::exchange(faults_, {}); }
 
  private:
   /// An array's place on either side of the link.
@@ -79,7 +81,8 @@ class PipelineSlot {
   IndexCheck check_{gpu_};
   bool busy_ = false;
   std::span<Complex> undelivered_;  ///< Where image_.host is to be copied to.
-  std::optional<std::string> fault_;
+  std::size_t number_ = 0;
+  Faults faults_;
 };
 
 }  // namespace isoctx::detail

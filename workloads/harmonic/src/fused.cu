@@ -28,8 +28,6 @@ struct Tuning {
   static constexpr std::uint32_t lone_threads = lone_samples + lone_harmonics * team;
 };
 
-constexpr std::uint32_t warp_size = 32;
-
 /// The shape of the matrix instruction. A harmonic takes two of its 8 columns.
 constexpr std::uint32_t tile_rows = 8;
 constexpr std::uint32_t tile_harmonics = 4;

@@ -1,4 +1,5 @@
 #include "gemm.hpp"
+#include "native.hpp"
 
 #include <isoctx/cublas.hpp>
 
@@ -14,7 +15,7 @@ void mix_rows_by_gemm(Workspace& gpu, const SparseProducts& products, const Mixi
                       const double2* matrix) {
   const std::size_t rows = mixing.end_row - mixing.first_row;
   auto sums = gpu.allocate<double2>(rows * products.samples);
-  sum_rows({gpu.stream().get(), gpu.device()}, products, mixing.first_row, {sums.data(), sums.size()});
+  sum_rows(queue_of(gpu), products, mixing.first_row, {sums.data(), sums.size()});
 
   const auto doubles = [](std::uint32_t pairs) { return static_cast<int>(2 * pairs); };
   const int depth = doubles(products.samples);

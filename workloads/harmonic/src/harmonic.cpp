@@ -1,6 +1,6 @@
 #include <algorithm>
+#include <isoctx/detail/pointer_facts.hpp>
 #include <isoctx/detail/timeline.hpp>
-
 #include <isoctx/error.hpp>
 #include <isoctx/harmonic.hpp>
 #include <vector>
@@ -8,6 +8,7 @@
 #include "arguments.hpp"
 #include "gemm.hpp"
 #include "harmonic_kernels.hpp"
+#include "native.hpp"
 #include "row_plan.hpp"
 #include "side_stream.hpp"
 
@@ -16,6 +17,7 @@ namespace {
 
 using Complex = HarmonicOperator::Complex;
 using detail::Band;
+using detail::native;
 
 /// Pinned vectors cross the link in bands, so that y comes down while x goes up.
 constexpr std::size_t band_bytes = std::size_t{3} << 20U;  // Of both, at least.
@@ -26,9 +28,6 @@ constexpr std::size_t max_extent = 1'000'000;
 /// Beyond these, cuBLAS mixes the products faster than the fused kernel, even through device memory.
 constexpr std::size_t max_fused_samples = 512;
 constexpr std::size_t max_fused_coefficients = 6000;
-
-double2* native(Complex* numbers) { return reinterpret_cast<double2*>(numbers); }
-const double2* native(const Complex* numbers) { return reinterpret_cast<const double2*>(numbers); }
 
 template <class T>
 Buffer<T> zeros(const Workspace& gpu, std::size_t count) {
@@ -104,7 +103,7 @@ struct HarmonicOperator::State {
     assign(gpu, new_w, w);
     if (mixing_matrix.empty()) return;
     const auto active = gpu.activate();
-    detail::write_mixing_matrix({gpu.stream().get(), gpu.device()}, {native(m.data()), m.size()},
+    detail::write_mixing_matrix(detail::queue_of(gpu), {native(m.data()), m.size()},
                                 {native(w.data()), w.size()}, mixing_matrix.data());
   }
 
@@ -123,7 +122,7 @@ struct HarmonicOperator::State {
   void compute(Workspace& gpu, const double* x, Complex* y, const HarmonicOptions& options,
                std::size_t first_row, std::size_t end_row) const {
     if (options.count == 0 || first_row == end_row) return;
-    const detail::Queue queue{gpu.stream().get(), gpu.device()};
+    const detail::Queue queue = detail::queue_of(gpu);
     auto piece_sums = gpu.allocate<double2>(pieces.size() * shape.samples);
     const detail::SparseProducts products{
         .rows = rows.data(),
@@ -227,18 +226,26 @@ void HarmonicOperator::apply(Workspace& gpu, std::span<const double> x, std::spa
   auto device_x = gpu.allocate<double>(x.size());
   auto device_y = gpu.allocate<Complex>(y.size());
   const bool in_part = wanted.count < shape().harmonics;
-  if (wanted.output == Output::add || in_part) gpu.upload(y, device_y.span());
-  if (!in_part && state_->bands.size() > 1 && detail::all_pinned(x) && detail::all_pinned(y)) {
+  // Another thread may be computing the other harmonics, so those of y are neither read nor written.
+  const auto copy_wanted = [&](std::span<const Complex> from, std::span<Complex> to) {
+    for (std::size_t start = wanted.first; wanted.count != 0 && start < y.size();
+         start += shape().harmonics) {
+      std::copy_n(&from[start], wanted.count, &to[start]);
+    }
+  };
+  std::vector<Complex> all(in_part ? y.size() : 0);
+  if (in_part) detail::require_host_memory(as_bytes(y));
+  if (in_part && wanted.output == Output::add) copy_wanted(y, all);
+  if (in_part || wanted.output == Output::add) gpu.upload(in_part ? std::span{all} : y, device_y.span());
+  if (!in_part && state_->bands.size() > 1 && detail::is_pinned(as_bytes(x)) &&
+      detail::is_pinned(as_bytes(y))) {
     return state_->stream_bands(gpu, x, y, device_x, device_y, wanted);
   }
   gpu.upload(x, device_x.span());
   state_->compute(gpu, device_x.data(), device_y.data(), wanted, 0, rows());
   if (!in_part) return gpu.download(device_y, y);
-  // Another thread may be computing the other harmonics.
-  const std::vector<Complex> all = gpu.download(device_y);
-  for (std::size_t start = wanted.first; wanted.count != 0 && start < y.size(); start += shape().harmonics) {
-    std::copy_n(&all[start], wanted.count, &y[start]);
-  }
+  gpu.download(device_y, all);
+  copy_wanted(all, y);
 }
 
 }  // namespace isoctx

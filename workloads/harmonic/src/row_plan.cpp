@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <isoctx/detail/pointer_facts.hpp>
 #include <isoctx/error.hpp>
 #include <utility>
 
@@ -13,6 +14,10 @@ namespace isoctx::detail {
 namespace {
 
 constexpr std::int32_t piece_step = 128;  // The entries that a block has in flight.
+
+std::size_t row_count(const CsrPattern& pattern) {
+  return std::max<std::size_t>(pattern.row_offsets.size(), 1) - 1;
+}
 
 /// One thread walks a whole row. That may take a small part of the time that all rows need together, or
 /// the time of the launch that it saves if no row is longer.
@@ -27,8 +32,10 @@ std::size_t longest_whole_row(const CsrPattern& pattern, std::size_t samples) {
 }
 
 void require_square(const CsrPattern& pattern) {
+  if (pattern.row_offsets.empty() && pattern.columns.empty()) return;
+  require_host_memory(as_bytes(pattern.columns));
   require_offsets(pattern.row_offsets, pattern.columns.size(), "row_offsets");
-  const std::size_t rows = pattern.row_offsets.size() - 1;
+  const std::size_t rows = row_count(pattern);
   require_at_most(rows, max_sparse_index, "the number of rows");
   const auto outside = std::ranges::find_if(pattern.columns, [&](SparseIndex column) {
     return column < 0 || std::cmp_greater_equal(column, rows);
@@ -45,7 +52,7 @@ void require_square(const CsrPattern& pattern) {
 RowPlan::RowPlan(const CsrPattern& pattern, std::size_t samples) {
   require_square(pattern);
   const std::size_t longest = longest_whole_row(pattern, samples);
-  rows.reserve(pattern.row_offsets.size() - 1);
+  rows.reserve(row_count(pattern));
   for (std::size_t row = 0; row + 1 < pattern.row_offsets.size(); ++row) {
     const std::int32_t end = pattern.row_offsets[row + 1];
     const std::int32_t count = end - pattern.row_offsets[row];
@@ -64,7 +71,7 @@ RowPlan::RowPlan(const CsrPattern& pattern, std::size_t samples) {
 }
 
 std::vector<Band> cut_into_bands(const CsrPattern& pattern, std::size_t count) {
-  const std::size_t rows = pattern.row_offsets.size() - 1;
+  const std::size_t rows = row_count(pattern);
   count = std::min(count, rows);
   std::vector<Band> bands;
   SparseIndex x_rows = 0;

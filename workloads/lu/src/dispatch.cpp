@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <isoctx/detail/timeline.hpp>
 
+#include "native.hpp"
+
 namespace isoctx::detail::lu {
 namespace {
 
@@ -18,8 +20,6 @@ bool worth_factoring_once(const Device& device, const Group& group) {
                           group.right_hand_sides;
   return group.right_hand_sides > (elements <= spare_elements * device.multiprocessors ? most_repeats : 1);
 }
-
-Queue queue_of(const Workspace& gpu) { return {gpu.stream().get(), gpu.device()}; }
 
 /// Calls `visit(group, its number)` for each group, with the context current and the list on the device.
 void for_each_group(Workspace& gpu, const Plan& plan, const Placement* list,

@@ -14,7 +14,7 @@ namespace {
 /// The start of an array that kernels may use `needed` elements of, or InvalidArgument.
 template <class T>
 T* checked(const Workspace& gpu, std::string_view what, DeviceSpan<T> array, std::size_t needed) {
-  require_size(what, array.size(), needed);
+  require_at_least(array.size(), needed, what);
   gpu.require(array, what);
   require_aligned(array.data(), sizeof(T), what);
   return array.data();
@@ -29,7 +29,7 @@ void require_clear_of(const LuBatch& batch, DeviceSpan<T> x, DeviceSpan<const T>
 
 template <class T>
 Buffer<T> upload_matrices(Workspace& gpu, const LuBatch& batch, std::span<const T> a) {
-  require_size("a", a.size(), batch.a_size());
+  require_at_least(a.size(), batch.a_size(), "a");
   return gpu.upload(a.first(batch.a_size()));
 }
 
@@ -37,8 +37,8 @@ Buffer<T> upload_matrices(Workspace& gpu, const LuBatch& batch, std::span<const 
 template <class T>
 void solve_on_device(Workspace& gpu, const LuBatch& batch, std::span<const T> b, std::span<T> x,
                      const auto& solve) {
-  require_size("b", b.size(), batch.b_size());
-  require_size("x", x.size(), batch.b_size());
+  require_at_least(b.size(), batch.b_size(), "b");
+  require_at_least(x.size(), batch.b_size(), "x");
   x = x.first(batch.b_size());
   const auto right = gpu.upload(b.first(batch.b_size()));
   require_host_memory(std::as_bytes(x));

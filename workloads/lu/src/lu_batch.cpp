@@ -88,6 +88,36 @@ Plan plan_uniform(const LuShape& shape, std::size_t count, const LuStrides& stri
           .b_elements = count * b.elements()};
 }
 
+/// Solutions may interleave, as the columns of one row-major matrix do, but may share no element.
+void require_solutions_apart(std::span<const LuSystem> systems) {
+  const auto reaches_next = [](const LuSystem& system, const LuSystem& next) {
+    return system.b_offset + lines_of_b(system.shape).extent() > next.b_offset;
+  };
+  if (std::ranges::adjacent_find(systems, reaches_next) == systems.end()) return;
+
+  struct Run {
+    std::size_t start;
+    std::size_t end;
+    std::size_t system;
+  };
+  std::vector<Run> runs;
+  for (std::size_t i = 0; i < systems.size(); ++i) {
+    Lines lines = lines_of_b(systems[i].shape);
+    if (lines.length == lines.pitch) lines = {1, lines.elements(), 0};
+    for (std::size_t line = 0; line < lines.count && lines.length != 0; ++line) {
+      const std::size_t start = systems[i].b_offset + line * lines.pitch;
+      runs.push_back({start, start + lines.length, i});
+    }
+  }
+  std::ranges::sort(runs, {}, &Run::start);
+  const auto first =
+      std::ranges::adjacent_find(runs, [](const Run& run, const Run& next) { return run.end > next.start; });
+  if (first == runs.end()) return;
+  throw InvalidArgument{
+      fmt::format("the solutions of systems {} and {} overlap at element {}; check their b_offset",
+                  first->system, first[1].system, first[1].start)};
+}
+
 Plan plan_mixed(std::span<const LuSystem> systems) {
   Plan plan{.position = std::vector<std::int64_t>(systems.size()), .size = systems.size()};
   plan.list.reserve(systems.size());
@@ -97,6 +127,7 @@ Plan plan_mixed(std::span<const LuSystem> systems) {
     plan.b_size = std::max(plan.b_size, end_of(system.b_offset, lines_of_b(system.shape)));
     plan.b_elements += lines_of_b(system.shape).elements();
   }
+  require_solutions_apart(systems);
   std::ranges::sort(plan.list, std::greater{},
                     [](const Placement& system) { return std::pair{group_key(system), -system.index}; });
   for (std::int64_t at = 0; at < std::ssize(plan.list); ++at) {
@@ -131,11 +162,6 @@ Lines lines_of_a(const LuShape& shape) { return checked("lda", shape.order, shap
 Lines lines_of_b(const LuShape& shape) {
   return shape.layout == Layout::row_major ? checked("ldb", shape.order, shape.right_hand_sides, shape.ldb)
                                            : checked("ldb", shape.right_hand_sides, shape.order, shape.ldb);
-}
-
-void require_size(std::string_view what, std::size_t size, std::size_t needed) {
-  if (size < needed)
-    throw InvalidArgument{fmt::format("{} has {} elements, but needs {}", what, size, needed)};
 }
 
 Plan::Member Plan::find(std::size_t system) const {

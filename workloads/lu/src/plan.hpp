@@ -24,9 +24,6 @@ struct Lines {
 [[nodiscard]] Lines lines_of_a(const LuShape& shape);
 [[nodiscard]] Lines lines_of_b(const LuShape& shape);
 
-/// Throws InvalidArgument, naming the array, if it is too short.
-void require_size(std::string_view what, std::size_t size, std::size_t needed);
-
 /// What an LuBatch is made of.
 struct Plan {
   /// Where a system is among the groups.

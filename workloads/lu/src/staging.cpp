@@ -8,7 +8,9 @@
 #include <isoctx/detail/lu_staging.hpp>
 #include <mutex>
 
+#include "arguments.hpp"
 #include "dispatch.hpp"
+#include "native.hpp"
 #include "pinned_arena.hpp"
 
 namespace isoctx::detail::lu {
@@ -100,7 +102,7 @@ void bring_over(const Workspace& gpu, std::span<const Staged<T>> staged, std::sp
     cut(a, packed_bytes<T>(lines_of_a(system.shape)));
     cut(b, packed_bytes<T>(lines_of_b(system.shape)));
   }
-  gather({gpu.stream().get(), gpu.device()}, pieces);
+  gather(queue_of(gpu), pieces);
 }
 
 /// Where queued work will leave its results, in pinned memory.
@@ -195,9 +197,9 @@ Staged<T> Staging<T>::stage(const Context& context, const LuShape& shape, std::s
                             std::span<const T> b, std::span<T> x, const std::function<bool()>& help) {
   const Lines a_lines = lines_of_a(shape);
   const Lines b_lines = lines_of_b(shape);
-  require_size("a", a.size(), a_lines.extent());
-  require_size("b", b.size(), b_lines.extent());
-  require_size("x", x.size(), b_lines.extent());
+  require_at_least(a.size(), a_lines.extent(), "a");
+  require_at_least(b.size(), b_lines.extent(), "b");
+  require_at_least(x.size(), b_lines.extent(), "x");
   const std::size_t a_bytes = packed_bytes<T>(a_lines);
   auto values = state_->arena.claim(context, a_bytes + packed_bytes<T>(b_lines), help);
   copy_lines(a_lines, a.data(), a_lines.pitch, reinterpret_cast<T*>(values.get()), a_lines.length);

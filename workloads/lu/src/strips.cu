@@ -74,10 +74,11 @@ template <class T, class Chosen>
 void run_as(const Queue& queue, const Group& group, const Arrays<T>& arrays, const Factors<T>& factors) {
   constexpr Tiling tile = Chosen::tiling;
   const bool solving = factors.values == nullptr;
-  const Grid grid{.blocks = {static_cast<unsigned>(ceil_div(group.count, tile.teams())),
-                             static_cast<unsigned>(solving ? std::max(group.right_hand_sides, 1) : 1)},
-                  .threads = static_cast<unsigned>(tile.warps(group.order) * warp_size),
-                  .shared_bytes = Chosen::shared_bytes};
+  const Grid grid{
+      .blocks = {static_cast<unsigned>(ceil_div(group.count, tile.teams())),
+                 static_cast<unsigned>(solving && group.order > 0 ? std::max(group.right_hand_sides, 1) : 1)},
+      .threads = static_cast<unsigned>(tile.warps(group.order) * warp_size),
+      .shared_bytes = Chosen::shared_bytes};
   launch(solving ? eliminate_in_strips<Scalar<T>, Chosen, Goal::solution>
                  : eliminate_in_strips<Scalar<T>, Chosen, Goal::factors>,
          grid, queue, group, on_device(arrays), on_device(factors), queue.device.multiprocessors);

@@ -45,14 +45,6 @@ __device__ unsigned team_max(unsigned value) {
   }
 }
 
-/// The lane of the team for which `chosen` holds, for use as a source; any, if there is none.
-template <int Width>
-__device__ int team_find(bool chosen) {
-  if constexpr (Width == 1) return 0;
-  const unsigned team = all_lanes >> (warp_size - Width) << (threadIdx.x % warp_size / Width * Width);
-  return warp_size - 1 - __clz(__ballot_sync(all_lanes, chosen) & team);
-}
-
 /// A barrier among `warps` warps, of which those that only signal do not wait. 0 is __syncthreads's.
 template <int Id>
 __device__ void signal_barrier(int warps) {

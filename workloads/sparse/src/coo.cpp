@@ -31,7 +31,7 @@ detail::CheckedCoo::CheckedCoo(const Workspace& gpu, MatrixShape shape, const De
   require_array(gpu, coo.rows, entries, "the array of rows");
   require_array(gpu, coo.columns, entries, "the array of columns");
   require_array(gpu, coo.values, entries, "the array of values");
-  require_offsets(frame_offsets(), entries, "frame_offsets");
+  if (!given_offsets_.empty()) require_offsets(given_offsets_, entries, "frame_offsets");
   if (entries != 0 && (shape.rows == 0 || shape.columns == 0)) {
     throw InvalidArgument{fmt::format("a matrix of {} x {} cannot have entries", shape.rows, shape.columns)};
   }

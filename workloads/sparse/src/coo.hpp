@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector_types.h>
-
 #include <array>
 #include <complex>
 #include <cstddef>
@@ -10,14 +8,10 @@
 #include <optional>
 #include <span>
 
+#include "native.hpp"
 #include "sparse_kernels.hpp"
 
 namespace isoctx::detail {
-
-inline float2* native(std::complex<float>* numbers) { return reinterpret_cast<float2*>(numbers); }
-inline const float2* native(const std::complex<float>* numbers) {
-  return reinterpret_cast<const float2*>(numbers);
-}
 
 /// A copy of host entries on the device. It goes on using their frame offsets.
 class UploadedCoo {

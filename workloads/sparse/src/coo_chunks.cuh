@@ -56,6 +56,14 @@ __device__ inline void atomic_add(float4* to, float4 sum) {
 #endif
 }
 
+/// The target of a term that is to be skipped.
+inline constexpr std::int32_t no_target = -1;
+
+template <class Pack>
+__device__ void add_to(Column<Pack> output, std::int32_t target, Pack sum) {
+  if (target != no_target) atomic_add(output.row(target), sum);
+}
+
 /// For operands that are one pack wide.
 void add_narrow_product(const Queue& queue, const CooArrays& coo, const FrameGroup& group,
                         const DenseOperands& dense);

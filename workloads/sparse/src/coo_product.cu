@@ -7,6 +7,7 @@
 // most of its atomics, and makes it the same kernel as the forward product.
 
 #include <algorithm>
+#include <cuda/std/utility>
 
 #include "ceil_div.hpp"
 #include "coo_chunks.cuh"
@@ -54,7 +55,7 @@ __device__ void regroup(const Term (&terms)[PerThread], std::uint32_t (&places)[
   for (std::uint32_t i = 0; i < PerThread; ++i) places[i] += bucket(i);
 }
 
-/// Stages a chunk. The rest of the stage repeats some of its entries with a factor of 0.
+/// Stages a chunk. The rest of the stage has no target.
 template <std::uint32_t PerThread>
 __device__ void stage_terms(const CooArrays& coo, const DenseOperands& dense, const Chunk& chunk,
                             Term* stage) {
@@ -69,16 +70,16 @@ __device__ void stage_terms(const CooArrays& coo, const DenseOperands& dense, co
   }
   for (std::uint32_t i = 0; i < PerThread; ++i) {
     auto [value, column, row] = terms[i];
-    if (!admit(coo, row, column)) row = column = 0, value = {};
-    const std::int32_t source = dense.adjoint ? row : column;
-    terms[i] = {factor(source, places[i] < count ? value : float2{}), source, dense.adjoint ? column : row};
+    const bool counts = admit(coo, row, column) && places[i] < count;
+    if (dense.adjoint) cuda::std::swap(row, column);
+    terms[i] = counts ? Term{factor(column, value), column, row} : Term{.target = no_target};
   }
   const bool starts_run = terms[0].target != __shfl_up_sync(~0U, terms[0].target, 1);
   if (__syncthreads_count(starts_run) * Tuning::shortest_run > Tuning::threads) regroup(terms, places);
   for (std::uint32_t i = 0; i < PerThread; ++i) stage[places[i]] = terms[i];
   if (threadIdx.x == 0) {
     for (std::uint32_t i = 0; i < Tuning::gathers; ++i) {
-      stage[Tuning::threads * PerThread + i] = {{}, terms[0].source, terms[0].target};
+      stage[Tuning::threads * PerThread + i] = {.target = no_target};
     }
   }
   __syncthreads();
@@ -97,12 +98,12 @@ __device__ void add_runs(const Term* begin, const Term* end, Column<const Pack> 
     }
     for (std::uint32_t i = 0; i < Tuning::gathers; ++i) {
       const bool ends_run = terms[i].target != target;
-      if (ends_run) atomic_add(output.row(target), sum);
+      if (ends_run) add_to(output, target, sum);
       sum = multiply_add(terms[i].factor, gathered[i], ends_run ? Pack{} : sum);
       target = terms[i].target;
     }
   }
-  atomic_add(output.row(target), sum);
+  add_to(output, target, sum);
 }
 
 template <class Pack, std::uint32_t PerThread>

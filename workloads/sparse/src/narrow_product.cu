@@ -16,13 +16,6 @@ struct Tuning {
 };
 
 constexpr std::uint32_t chunk_size = Tuning::threads * Tuning::per_thread;
-constexpr std::uint32_t warp_size = 32;
-constexpr std::int32_t no_target = -1;
-
-template <class Pack>
-__device__ void add_to(Column<Pack> output, std::int32_t target, Pack sum) {
-  if (target != no_target) atomic_add(output.row(target), sum);
-}
 
 __device__ float2 from_below(float2 own, std::uint32_t lanes) {
   return {__shfl_up_sync(~0U, own.x, lanes), __shfl_up_sync(~0U, own.y, lanes)};

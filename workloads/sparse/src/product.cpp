@@ -7,6 +7,7 @@
 
 #include "arguments.hpp"
 #include "coo.hpp"
+#include "native.hpp"
 
 namespace isoctx::detail {
 namespace {
@@ -18,6 +19,7 @@ DenseOperands checked_operands(const Workspace& gpu, const Product& product, std
   require_array(gpu, product.output, element_count({frames, targets, product.width}), product.output_name);
   require_apart(product.input.bytes(), product.output.bytes());
   if (!product.weights.empty()) require_array(gpu, product.weights, frames * sources, "the array of weights");
+  require_apart(product.weights.bytes(), product.output.bytes());
   return {.input = native(product.input.data()),
           .output = native(product.output.data()),
           .weights = product.weights.empty() ? nullptr : product.weights.data(),
@@ -40,7 +42,7 @@ void multiply(Workspace& gpu, const DeviceCoo& matrices, const Product& product)
   const DenseOperands dense = checked_operands(gpu, product, coo.frames());
   if (product.output.empty()) return;
   gpu.zero(product.output);
-  add_coo_product({gpu.stream().get(), gpu.device()}, coo.arrays(), coo.frame_offsets(), dense);
+  add_coo_product(queue_of(gpu), coo.arrays(), coo.frame_offsets(), dense);
   coo.finish(gpu);
 }
 
@@ -56,7 +58,7 @@ void multiply(Workspace& gpu, const StoredMatrices& matrices, const Product& pro
   }
   const DenseOperands dense = checked_operands(gpu, product, matrices.frames());
   if (product.output.empty()) return;
-  store_compressed_product({gpu.stream().get(), gpu.device()},
+  store_compressed_product(queue_of(gpu),
                            {offsets.data(), indices.data(), native(values.data()), values.size()},
                            static_cast<std::uint32_t>(matrices.frames()), dense);
 }

@@ -3,6 +3,7 @@
 
 #include "arguments.hpp"
 #include "coo.hpp"
+#include "native.hpp"
 
 namespace isoctx {
 namespace {
@@ -26,7 +27,7 @@ StoredMatrices::Compressed compressed(Workspace& gpu, const detail::CheckedCoo& 
                                 .indices = result.indices.data(),
                                 .values = detail::native(result.values.data())};
   auto scratch = gpu.allocate<std::byte>(detail::compression_scratch_bytes(job));
-  detail::compress({gpu.stream().get(), gpu.device()}, job, {scratch.data(), scratch.size()});
+  detail::compress(detail::queue_of(gpu), job, {scratch.data(), scratch.size()});
   return result;
 }
 

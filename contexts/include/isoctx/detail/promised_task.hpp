@@ -13,7 +13,9 @@ namespace isoctx::detail {
 
 // The last error lives in the program's own copy of the CUDA runtime, if it has one, and only code compiled
 // into the program can reach that copy.
-[[gnu::weakref("cudaGetLastError")]] static int take_runtime_error();
+[[gnu::weakref("cudaGetLastError")]] static int runtime_last_error();
+
+static inline int take_runtime_error() { return runtime_last_error != nullptr ? runtime_last_error() : 0; }
 
 /// Runs a callable, and fulfils a promise with its result.
 template <std::invocable<Workspace&> F>
@@ -26,12 +28,14 @@ class PromisedTask final : public Task {
   [[nodiscard]] boost::promise<Result>& promise() noexcept { return promise_; }
 
   void run(Workspace& gpu) override {
-    if (take_runtime_error != nullptr) take_runtime_error();
+    take_runtime_error();  // It is not this task's.
     if constexpr (std::is_void_v<Result>) {
       std::invoke(function_, gpu);
     } else {
       result_.emplace(std::invoke(function_, gpu));
     }
+    // The runtime gives a failure that it shares with the driver the driver's number.
+    check(static_cast<CUresult>(take_runtime_error()), "a launch or runtime call of the task");
   }
 
   void finish(const std::exception_ptr& error) override {

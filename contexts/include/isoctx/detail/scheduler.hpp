@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <exception>
+#include <functional>
 #include <isoctx/context.hpp>
 #include <isoctx/workspace.hpp>
 #include <memory>
@@ -34,18 +35,27 @@ using Assignee = std::optional<std::size_t>;
 /// The queue and the workers of a WorkerPool. Threads and futures stay in header code, where they come from
 /// the program's own Boost, so the library holds none to clash with it.
 class Scheduler {
+  class Team;
+
  public:
+  /// Runs a queued task now, if it has not started and the caller is a worker that it could go to. It may
+  /// outlive the scheduler.
+  struct Helper {
+    void operator()(Task& task) const;
+
+    const Team* team;
+    Assignee assignee;
+  };
+
   /// Has a worker for each context.
   Scheduler(std::span<const Context> contexts, std::size_t queue_depth);
-  ~Scheduler();
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
-  /// The body of a worker's thread.
-  void work(std::size_t number);
+  /// The body of a worker's thread. It keeps the queue and the workers' contexts for as long as it exists.
+  [[nodiscard]] std::function<void()> worker(std::size_t number) const;
 
-  /// Makes work() return once every task has run. False, with the workers abandoned, where their threads
-  /// cannot be joined: in the child of a fork, and in a task that calls exit.
+  /// Makes the workers return once every task has run. False in the child of a fork, which has none.
   [[nodiscard]] bool stop() noexcept;
 
   void enqueue(std::shared_ptr<Task> task, Assignee assignee);
@@ -53,12 +63,10 @@ class Scheduler {
   /// The calling thread's number, if it is one of these workers.
   [[nodiscard]] std::optional<std::size_t> calling_worker() const noexcept;
 
-  /// Runs a queued task now, if it has not started and the caller is a worker that it could go to.
-  void help(Task& task, Assignee assignee);
+  [[nodiscard]] Helper helper(Assignee assignee) const noexcept { return {team_.get(), assignee}; }
 
  private:
-  class Team;
-  std::unique_ptr<Team> team_;
+  std::shared_ptr<Team> team_;
 };
 
 /// `count` contexts, dealt to the devices in turn.

@@ -1,8 +1,12 @@
 // Copies and fills. In a compartment, those of the default stream are queued on the domain's own.
 
+#include <algorithm>
+#include <array>
+#include <functional>
 #include <isoctx/detail/pointer_facts.hpp>
 
 #include "hooks/dispatch.hpp"
+#include "run_options.hpp"
 
 namespace isoctx::hooks {
 inline namespace handlers {
@@ -55,6 +59,24 @@ CUresult on(const Hosted<Id>& call, auto first, auto... rest) {
   return status;
 }
 
+/// Waits for the virtual GPU whose memory `argument` names, if that is not the caller's, and says whether it
+/// did.
+template <class T>
+bool wait_for_other_gpu(const Tenant& caller, T argument) {
+  if constexpr (PitchedCopy<std::remove_pointer_t<T>>) {
+    const bool from_other = wait_for_other_gpu(caller, source(argument));
+    return wait_for_other_gpu(caller, destination(argument)) || from_other;
+  } else if constexpr (std::same_as<T, CUdeviceptr>) {
+    const auto holding = run_options().gpus > 0 ? ledger().find(detail::pointer(argument)) : std::nullopt;
+    const auto owner = holding && holding->kind == Kind::device_memory ? holding->owner.lock() : nullptr;
+    if (!owner || Tenant::of(*owner).virtual_gpu == caller.virtual_gpu) return false;
+    owner->synchronize();
+    return true;
+  } else {
+    return false;
+  }
+}
+
 template <class Id>
 CUresult copy_on(const Hosted<Id>& call, CUstream stream, auto first, auto... rest) {
   if (!call.has_neighbours()) return call(first, in_own_context(rest)...);
@@ -63,7 +85,11 @@ CUresult copy_on(const Hosted<Id>& call, CUstream stream, auto first, auto... re
                                    cu::Memcpy3DPeer, cu::MemcpyDtoD_v2, cu::MemcpyPeer>;
   const Residence* residence = may_cross ? Residence::of_this_thread() : nullptr;
   [[maybe_unused]] const bool crosses =
-      residence != nullptr && residence->synchronize_devices_but(call.domain());
+      residence != nullptr &&
+      std::ranges::any_of(
+          std::array{residence->synchronize_devices_but(call.domain()),
+                     wait_for_other_gpu(call.tenant, first), wait_for_other_gpu(call.tenant, rest)...},
+          std::identity{});
   if constexpr (requires { typename Twin<Id>::type; }) {
     constexpr bool within_device = OneOf<Id ISOCTX_DEVICE_COPY_CALLS(ISOCTX_AND_ID)>;
     if (!within_device) detail::driver().StreamSynchronize(stream);  // See wait_before_staging.

@@ -6,6 +6,7 @@
 
 #include <isoctx/detail/compartment.hpp>
 #include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/hook_points.hpp>
 #include <isoctx/detail/native_context.hpp>
 #include <isoctx/detail/neighbourhood.hpp>
 #include <isoctx/error.hpp>
@@ -19,7 +20,9 @@
 #include "interpose/stop.hpp"
 #include "ledger.hpp"
 #include "residence.hpp"
+#include "routing.hpp"
 #include "tenant.hpp"
+#include "turn.hpp"
 
 namespace isoctx::hooks {
 
@@ -32,24 +35,16 @@ struct Hosted : Call<Id> {
   /// Whether other domains live in the same CUcontext.
   [[nodiscard]] bool has_neighbours() const noexcept { return domain().compartment() != nullptr; }
 
+  /// Whether what the call makes may serve the neighbours too, as the insides of a library's handle do.
+  [[nodiscard]] bool for_all_threads() const noexcept {
+    return detail::making_pooled_handle() || object_at(this->caller).is_vendor();
+  }
+
   /// Enters what the call has made in the ledger, if it has succeeded.
   CUresult record(CUresult status, const std::invocable auto& resource) const {
-    if (status == CUDA_SUCCESS) ledger().add(domain(), resource(), object_at(this->caller).is_vendor());
+    if (status == CUDA_SUCCESS) ledger().add(domain(), resource(), for_all_threads());
     return status;
   }
-};
-
-/// A call's turn on a stream, with the default stream of the caller's domain and of the stream's.
-class [[nodiscard]] Turn {
- public:
-  Turn(Tenant& tenant, CUstream spelt_out);
-
-  [[nodiscard]] CUstream stream() const noexcept { return callers_->stream(); }
-
- private:
-  std::shared_ptr<Domain> owner_;
-  std::optional<detail::StreamOrder::Turn> owners_;
-  std::optional<detail::StreamOrder::Turn> callers_;
 };
 
 /// What a call with this default stream or created stream works on.
@@ -69,7 +64,15 @@ void require_live(T argument) {
   if constexpr (OneOf<T, CUgraphExec>) graveyard().require_handle(Kind::executable_graph, argument);
   if constexpr (PitchedCopy<std::remove_pointer_t<T>>) {
     require_live(destination(argument));
-    if (argument != nullptr && is_address(argument->srcMemoryType)) require_live(argument->srcDevice);
+    require_live(source(argument));
+  }
+}
+
+/// The driver may give a new handle the address of one that has ended.
+template <class T>
+void note_result(T argument) {
+  if constexpr (OneOf<T, CUarray*, CUstream*, CUevent*, CUgraph*, CUgraphExec*>) {
+    if (argument != nullptr) graveyard().forget(*argument);
   }
 }
 
@@ -123,13 +126,16 @@ CUresult enter(const Call<Id>& call, Args... args) {
   Tenant* tenant = current_tenant();
   if (tenant == nullptr) {
     if constexpr (requires { on(call, args...); }) return status_of([&] { return on(call, args...); });
-    return call(args...);
+    const CUresult status = call(args...);
+    if (status == CUDA_SUCCESS) (note_result(args), ...);
+    return status;
   }
   // Deferred releases may be what an allocation, or the load of a module, is short of.
-  for (bool retried = tenant->domain().compartment() == nullptr;; retried = true) {
+  for (bool retried = false;; retried = true) {
     const CUresult status = status_of([&] { return host(Hosted<Id>{call, *tenant}, args...); });
-    if (status != CUDA_ERROR_OUT_OF_MEMORY || retried) return status;
-    tenant->domain().native().neighbourhood().release_all();
+    if (status != CUDA_ERROR_OUT_OF_MEMORY || retried ||
+        !tenant->domain().native().neighbourhood().release_all())
+      return status;
   }
 }
 

@@ -8,6 +8,18 @@
 namespace isoctx::hooks {
 inline namespace handlers {
 
+/// Stops the program if `argument` is a graph of another domain.
+template <class Id, class T>
+void require_own(const Hosted<Id>& call, T argument) {
+  if constexpr (OneOf<T, CUgraph, CUgraphExec>) {
+    const auto holding = ledger().find(argument);
+    if (!holding || holding->owner_id == call.domain().id() || holding->for_all_threads) return;
+    stop(
+        "a thread used a graph that another had built, whose kernels would run on the builder's globals; "
+        "build the graph in the thread that launches it, or use the shared model");
+  }
+}
+
 void use_own_kernel(Tenant& tenant, auto& node) {
   CUfunction given = node.func != nullptr ? node.func : reinterpret_cast<CUfunction>(node.kern);
   if (CUfunction own = tenant.instances().function(given, node.kernelParams); own != given) {
@@ -19,6 +31,7 @@ void use_own_kernel(Tenant& tenant, auto& node) {
 /// The description of a node is the last argument of each of these.
 template <ISOCTX_AMONG(ISOCTX_GRAPH_NODE_CALLS) Id, class... Args>
 CUresult on(const Hosted<Id>& call, Args... args) {
+  (require_own(call, args), ...);
   std::tuple arguments{args...};
   auto& given = std::get<sizeof...(Args) - 1>(arguments);
   if (given == nullptr) return call(args...);
@@ -28,6 +41,7 @@ CUresult on(const Hosted<Id>& call, Args... args) {
   } else if (node.type == CU_GRAPH_NODE_TYPE_KERNEL) {
     use_own_kernel(call.tenant, node.kernel);
   } else {
+    if (node.type == CU_GRAPH_NODE_TYPE_GRAPH) require_own(call, node.graph.graph);
     return call(args...);
   }
   given = &node;
@@ -43,26 +57,16 @@ CUresult on(const Hosted<cu::GraphKernelNodeGetParams_v2>& call, CUgraphNode han
   return status;
 }
 
-template <class Id>
-void require_own(const Hosted<Id>& call, const void* graph) {
-  const auto holding = ledger().find(graph);
-  if (holding && holding->owner_id != call.domain().id() && !holding->for_vendor) {
-    stop(
-        "a thread used a graph that another had built, whose kernels would run on the builder's globals; "
-        "build "
-        "the graph in the thread that launches it, or use the shared model");
-  }
-}
-
 template <OneOf<cu::GraphCreate, cu::GraphClone> Id>
 CUresult on(const Hosted<Id>& call, CUgraph* graph, auto source_or_flags) {
-  if constexpr (std::same_as<Id, cu::GraphClone>) require_own(call, source_or_flags);
+  require_own(call, source_or_flags);
   return call.record(call(graph, source_or_flags), [&] { return Resource{Kind::graph, *graph}; });
 }
 
 /// A global capture would forbid other threads to allocate or wait.
 template <OneOf<cu::StreamBeginCapture, cu::StreamBeginCapture_v2, cu::StreamBeginCaptureToGraph> Id>
 CUresult on(const Hosted<Id>& call, CUstream stream, auto... rest) {
+  (require_own(call, rest), ...);
   if (stream == resolve(call.domain(), CU_STREAM_LEGACY)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   [[maybe_unused]] const auto own = []<class T>(T argument) {
     if constexpr (std::same_as<T, CUstreamCaptureMode>) {
@@ -88,9 +92,10 @@ CUresult on(const Hosted<Id>& call, CUgraphExec* executable, CUgraph graph, auto
                      [&] { return Resource{Kind::executable_graph, *executable}; });
 }
 
-CUresult on(const Hosted<cu::GraphLaunch>& call, CUgraphExec executable, CUstream stream) {
-  require_own(call, executable);
-  return call(executable, stream);
+template <OneOf<cu::GraphLaunch ISOCTX_GRAPH_MERGING_CALLS(ISOCTX_AND_ID)> Id>
+CUresult on(const Hosted<Id>& call, auto... args) {
+  (require_own(call, args), ...);
+  return call(args...);
 }
 
 CUresult on(const Call<cu::GraphDestroy>& call, CUgraph graph) {
@@ -105,4 +110,5 @@ CUresult on(const Call<cu::GraphExecDestroy>& call, CUgraphExec executable) {
 }  // namespace isoctx::hooks
 
 ISOCTX_GRAPH_NODE_CALLS(ISOCTX_HOOK)
+ISOCTX_GRAPH_MERGING_CALLS(ISOCTX_HOOK)
 ISOCTX_GRAPH_CALLS(ISOCTX_HOOK)

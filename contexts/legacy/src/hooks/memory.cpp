@@ -74,8 +74,7 @@ template <class Id>
 CUresult release(const Call<Id>& call, Kind kind, auto handle) {
   Tenant* tenant = current_tenant();
   const auto* address = reinterpret_cast<const void*>(handle);  // NOLINT(performance-no-int-to-ptr)
-  if (graveyard().has(kind, address)) return CUDA_SUCCESS;
-  if (is_deferred(address)) return CUDA_ERROR_INVALID_VALUE;
+  if (is_deferred(address)) return graveyard().has(kind, address) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
   auto holding = tenant != nullptr ? ledger().find(address) : std::nullopt;
   if (!holding || holding->kind != kind || holding->handle != address)
     return pass_release(call, kind, handle);

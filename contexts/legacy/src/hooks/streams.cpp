@@ -7,40 +7,6 @@
 #include "hooks/dispatch.hpp"
 
 namespace isoctx::hooks {
-
-namespace {
-
-/// The driver takes work for another isolated thread's stream, but the caller's waits would not cover it.
-void require_same_context(Tenant& tenant, Domain& owner, std::string_view noun) {
-  const Domain& caller = tenant.domain();
-  const bool same_gpu =
-      &owner.device() == &caller.device() && Tenant::of(owner).virtual_gpu == tenant.virtual_gpu;
-  if (!same_gpu || owner.get() == caller.get()) return;
-  stop(fmt::format(
-      "a thread used {} of another thread, or of a library handle that another made, and the isolated model "
-      "keeps those apart; make it in the thread that uses it, or use the light model",
-      noun));
-}
-
-}  // namespace
-
-Turn::Turn(Tenant& tenant, CUstream spelt_out) {
-  const Domain& caller = tenant.domain();
-  tenant.inheritance().catch_up();
-  if (spelt_out != CU_STREAM_LEGACY && spelt_out != CU_STREAM_PER_THREAD) {
-    if (const auto holding = ledger().find(spelt_out); holding && holding->owner_id != caller.id()) {
-      owner_ = holding->owner.lock();
-    }
-  }
-  if (owner_) {
-    require_same_context(tenant, *owner_, "a stream");
-    const detail::NativeScope current{owner_->get()};
-    owners_.emplace(detail::stream_order(*owner_), spelt_out);
-  }
-  const bool elsewhere = owner_ && owner_->get() != caller.get();
-  callers_.emplace(elsewhere ? nullptr : detail::stream_order(caller), spelt_out);
-}
-
 inline namespace handlers {
 
 template <ISOCTX_AMONG(ISOCTX_QUEUE_CALLS) Id>
@@ -70,8 +36,8 @@ CUresult on(const Hosted<Id>& call, CUstream stream) {
 template <OneOf<cu::StreamCreate, cu::StreamCreateWithPriority> Id>
 CUresult on(const Hosted<Id>& call, CUstream* stream, unsigned flags, auto... priority) {
   const auto made = [&] { return Resource{Kind::stream, *stream}; };
-  // A vendor's stream may outlive the thread, and so its partition.
-  if (!call.has_neighbours() || stream == nullptr || object_at(call.caller).is_vendor()) {
+  // Such a stream may outlive the thread, and so its partition.
+  if (!call.has_neighbours() || stream == nullptr || call.for_all_threads()) {
     return call.record(call(stream, flags, priority...), made);
   }
   *stream = detail::stream_order(call.domain())->create(flags, (0 + ... + priority));

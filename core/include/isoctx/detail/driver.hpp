@@ -49,8 +49,6 @@
   X(EventQuery, 2000)                       \
   X(EventRecord, 2000)                      \
   X(EventSynchronize, 2000)                 \
-  X(MemAlloc, 3020)                         \
-  X(MemFree, 3020)                          \
   X(MemGetInfo, 3020)                       \
   X(MemAllocFromPoolAsync, 11020)           \
   X(MemFreeAsync, 11020)                    \
@@ -68,11 +66,9 @@
   X(LibraryLoadData, 12000)                 \
   X(LibraryUnload, 12000)                   \
   X(KernelGetFunction, 12000)               \
-  X(KernelGetLibrary, 12050)                \
   X(KernelGetName, 12030)                   \
   X(FuncGetAttribute, 2020)                 \
   X(FuncSetAttribute, 9000)                 \
-  X(LaunchHostFunc, 10000)                  \
   X(LaunchKernel, 4000)
 
 namespace isoctx::detail {
@@ -86,7 +82,10 @@ struct DriverCall<CUresult (*)(Args...)> {
   const char* name;
   CUresult (*unchecked)(Args...);
 
-  void operator()(Args... args) const { check(unchecked(args...), name); }
+  void operator()(Args... args) const {
+    // The name is measured only on failure.
+    if (const CUresult status = unchecked(args...); status != CUDA_SUCCESS) check(status, name);
+  }
 };
 
 /// The driver's own entry points, never the hooks: `driver().EventCreate(...)` is cuEventCreate.

@@ -26,7 +26,8 @@ inline constexpr std::size_t nominal_module_bytes = std::size_t{4} << 20U;
 /// Thread-safe; calls need the context current.
 class Neighbourhood {
  public:
-  /// Past `patience_bytes` of deferred memory, a release stops waiting for a quiet moment.
+  /// Past `patience_bytes` of deferred memory, a release stops waiting for a quiet moment. Each item counts
+  /// as a mebibyte or more, which keeps the list short.
   explicit Neighbourhood(std::size_t patience_bytes) : patience_bytes_{patience_bytes} {}
   ~Neighbourhood();
   Neighbourhood(const Neighbourhood&) = delete;
@@ -49,8 +50,8 @@ class Neighbourhood {
 
   /// Releases what is deferred if that would wait for nobody.
   void release_if_quiet();
-  /// Releases it now.
-  void release_all();
+  /// Releases it now, and says whether there was any.
+  bool release_all();
 
  private:
   std::size_t patience_bytes_;

@@ -3,6 +3,7 @@
 #include <cuda.h>
 
 #include <cstddef>
+#include <isoctx/detail/raw_handles.hpp>
 #include <isoctx/device.hpp>
 #include <map>
 #include <memory>
@@ -20,7 +21,7 @@ class Partition {
   Partition(const Partition&) = delete;
   Partition& operator=(const Partition&) = delete;
 
-  [[nodiscard]] CUstream create_stream(unsigned flags, int priority);
+  [[nodiscard]] RawStream create_stream(unsigned flags, int priority);
 
  private:
   CUgreenCtx green_ = nullptr;

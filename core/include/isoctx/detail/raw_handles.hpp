@@ -24,6 +24,7 @@ using RawStream = std::unique_ptr<CUstream_st, DestroyRaw>;
 }
 
 [[nodiscard]] RawEvent make_event(unsigned flags = CU_EVENT_DISABLE_TIMING);
+[[nodiscard]] RawStream make_stream(unsigned flags, int priority = 0);
 
 [[nodiscard]] bool reached(CUevent event);
 

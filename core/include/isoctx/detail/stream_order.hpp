@@ -8,8 +8,8 @@
 #include <isoctx/settings.hpp>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <unordered_map>
-#include <vector>
 
 namespace isoctx::detail {
 
@@ -74,7 +74,7 @@ class StreamOrder {
   std::atomic<bool> any_ahead_ = false;
 
   std::mutex mutex_;
-  RawStream per_thread_;
+  std::unordered_map<std::thread::id, RawStream> per_thread_;  // New threads get the ids of ended ones.
   RawStream leftovers_;  // Waits for the last work of forgotten streams.
   std::unordered_map<CUstream, Watched> watched_;
 };

@@ -55,13 +55,15 @@ class GriddingPipeline {
   /// Waits for the GPU, but only finish() delivers the last images to host memory.
   ~GriddingPipeline();
 
-  /// Runs `build` on this thread, and queues the frame that it wrote.
-  void submit(const Builder& build, const Image& image);
+  /// Runs `build` on this thread, and queues the frame that it wrote. Returns the frame's number, which
+  /// counts the submits since the last finish() from 0.
+  std::size_t submit(const Builder& build, const Image& image);
   /// Queues a finished frame, which may be changed as soon as the call returns. Arrays that are all in
   /// pinned memory are uploaded from where they are, and in one copy if they lie side by side.
-  void submit(const GriddingFrame& frame, const Image& image);
+  std::size_t submit(const GriddingFrame& frame, const Image& image);
 
-  /// Waits for every submitted frame's image. Throws InvalidArgument if any had an index out of range.
+  /// Waits for every submitted frame's image. Throws InvalidArgument with the numbers of those that had an
+  /// index out of range.
   void finish();
 
   /// How many frames can be under way at once.

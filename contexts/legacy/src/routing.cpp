@@ -1,0 +1,45 @@
+#include "routing.hpp"
+
+#include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/native_context.hpp>
+
+#include "primaries.hpp"
+#include "residence.hpp"
+#include "tenant.hpp"
+
+namespace isoctx::hooks {
+
+Tenant* current_tenant() {
+  if (Unhooked::active()) return nullptr;
+  Domain* guarded = Domain::current();
+  const Residence* residence = Residence::established();
+  if ((guarded == nullptr && residence == nullptr) || detail::loaded_driver() == nullptr ||
+      detail::forked()) {
+    return nullptr;
+  }
+  CUcontext context = nullptr;
+  detail::driver().CtxGetCurrent.unchecked(&context);  // It fails once the driver has shut down.
+  if (guarded != nullptr && guarded->get() == context) {
+    return guarded->compartment() != nullptr || guarded->native().created() ? &Tenant::of(*guarded) : nullptr;
+  }
+  Domain* own = residence != nullptr ? residence->domain_in(context) : nullptr;
+  return own != nullptr ? &Tenant::of(*own) : nullptr;
+}
+
+CUcontext own_context(CUcontext context) {
+  if (context == nullptr || Unhooked::active() || detail::forked()) return context;
+  const Domain* guarded = Domain::current();
+  Residence* residence = Residence::of_this_thread();
+  if (guarded != nullptr ? guarded->get() == context
+                         : residence == nullptr || residence->domain_in(context) != nullptr) {
+    return context;
+  }
+  const auto device = device_of_primary(context);
+  if (device && guarded != nullptr && guarded->device().ordinal == *device) return guarded->get();
+  if (!device || residence == nullptr) return context;
+  Domain& own = residence->domain_on(*device);
+  if (own.get() != context) Tenant::of(own).stands_for = context;
+  return own.get();
+}
+
+}  // namespace isoctx::hooks

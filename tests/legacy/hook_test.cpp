@@ -1,0 +1,117 @@
+// The hooks under driver-API code, which needs no GPU.
+
+#include <isoctx/event.hpp>
+#include <isoctx/legacy.hpp>
+#include <set>
+
+#include "support/foreign.hpp"
+#include "support/gpu_test.hpp"
+#include "support/test_module.hpp"
+#include "support/threads.hpp"
+
+namespace isoctx::test {
+namespace {
+
+using Hooks = ModelTest;
+INSTANTIATE_TEST_SUITE_P(Models, Hooks, testing::Values(Model::light, Model::partitioned),
+                         testing::PrintToStringParamName());
+
+CUevent foreign_event() {
+  CUevent event = nullptr;
+  ISOCTX_FOREIGN(EventCreate, 2000)(&event, CU_EVENT_DISABLE_TIMING);
+  return event;
+}
+
+/// Runs `work` on a new thread that is isolated, and has named the primary context as old code does.
+void on_isolated_thread(Model model, const Context& primary, const auto& work) {
+  on_new_thread([&] {
+    isolate_this_thread(model);
+    ISOCTX_FOREIGN(CtxSetCurrent, 4000)(primary.get());
+    work();
+  });
+}
+
+/// A handle whose insides come from the program's own code.
+struct OwnHandle {
+  OwnHandle() = default;
+  ~OwnHandle() { ISOCTX_FOREIGN(EventDestroy, 4000)(event); }
+  OwnHandle(const OwnHandle&) = delete;
+  OwnHandle& operator=(const OwnHandle&) = delete;
+  void reset(CUstream stream) const { ISOCTX_FOREIGN(EventRecord, 2000)(event, stream); }
+
+  CUevent event = foreign_event();
+};
+
+TEST_P(Hooks, APooledHandleOutlivesTheContextThatMadeIt) {
+  const Context primary{{.model = Model::shared}};
+  CUevent made = Workspace{make_context()}.handle<OwnHandle>().event;
+  Workspace next{make_context()};
+  const Activation active = next.activate();
+  detail::driver().EventSynchronize(made);
+  EXPECT_NO_THROW(std::ignore = next.handle<OwnHandle>());
+}
+
+TEST_P(Hooks, NewHandlesAtTheAddressesOfAnEndedThreadsAreNotTakenForThose) {
+  const Context primary{{.model = Model::shared}};
+  for (const bool by_isoctx : {false, true}) {
+    on_isolated_thread(model(), primary, [] {
+      for (int i = 0; i < 20; ++i) foreign_event();
+    });
+    on_new_thread([&] {
+      const ContextGuard guard{primary};
+      std::vector<Event> kept;
+      for (int i = 0; i < 20; ++i) {
+        CUevent event = by_isoctx ? kept.emplace_back(primary).get() : foreign_event();
+        EXPECT_EQ(ISOCTX_FOREIGN(EventQuery, 2000).unchecked(event), CUDA_SUCCESS);
+      }
+    });
+  }
+}
+
+TEST_P(Hooks, AnEventOfAnEndedThreadStopsTheProgram) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto program = [this] {
+    const Context primary{{.model = Model::shared}};
+    CUevent event = nullptr;
+    on_isolated_thread(model(), primary, [&] { event = foreign_event(); });
+    ISOCTX_FOREIGN(EventSynchronize, 2000)(event);
+  };
+  EXPECT_EXIT(program(), testing::ExitedWithCode(1), "an event .* ended with the thread");
+}
+
+TEST_P(Hooks, AFreeAndADeviceWaitPassAnotherThreadsKernel) {
+  const Context primary{{.model = Model::shared}};
+  const TestModule module;
+  module.warm_up(gpu());
+  Gate gate{module, gpu()};
+  together(4, [&](std::size_t /*thread*/) {
+    on_isolated_thread(model(), primary, [] {
+      CUdeviceptr memory = 0;
+      ISOCTX_FOREIGN(MemAlloc, 3020)(&memory, 4096);
+      ISOCTX_FOREIGN(MemFree, 3020)(memory);
+      ISOCTX_FOREIGN(CtxSynchronize, 2000)();
+    });
+  });
+  EXPECT_TRUE(gate.open());
+}
+
+TEST_P(Hooks, ThreadsInOneContextEachHaveTheirOwnPerThreadStream) {
+  const TestModule module;
+  module.warm_up(gpu());
+  const Activation active = gpu().activate();
+  Event held{gpu().domain()};
+  Workspace other{make_context()};
+  module.warm_up(other);
+  Gate gate{module, other};
+  held.record(other.stream());
+  ISOCTX_FOREIGN(StreamWaitEvent, 3020)(CU_STREAM_PER_THREAD, held.get(), 0);
+  const auto query = ISOCTX_FOREIGN(StreamQuery, 2000).unchecked;
+  EXPECT_EQ(query(CU_STREAM_PER_THREAD), CUDA_ERROR_NOT_READY);
+  on_new_thread([&] {
+    const Activation also = gpu().activate();
+    EXPECT_EQ(query(CU_STREAM_PER_THREAD), CUDA_SUCCESS);
+  });
+}
+
+}  // namespace
+}  // namespace isoctx::test
