@@ -4,7 +4,10 @@ find_package(rapidcheck REQUIRED)
 
 # Tests spend their time in the libraries, and fully optimising GoogleTest's matchers triples their build.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Og> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Og>)
-set(CMAKE_CUDA_RUNTIME_LIBRARY Shared) # A bundle has no room for a copy in each program.
+# A bundle has no room for dead code, or for a runtime and a GoogleTest in each program.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections>)
+add_link_options(LINKER:--gc-sections)
+set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
 
 set(test_kernels ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/test_kernels.ptx)
 add_custom_command(OUTPUT ${test_kernels}
@@ -12,10 +15,12 @@ add_custom_command(OUTPUT ${test_kernels}
           ${CMAKE_CURRENT_SOURCE_DIR}/support/kernels.cu -o ${test_kernels}
   DEPENDS support/kernels.cu support/kernels.hpp)
 
-add_library(isoctx_test_support STATIC support/gpu_test.cpp support/process.cpp support/test_module.cpp
+add_library(isoctx_test_support SHARED support/gpu_test.cpp support/process.cpp support/test_module.cpp
   ${test_kernels})
 target_include_directories(isoctx_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(isoctx_test_support PUBLIC isoctx::isoctx GTest::gmock GTest::gtest)
+target_link_libraries(isoctx_test_support PUBLIC isoctx::isoctx
+  PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,$<TARGET_FILE:GTest::gmock_main>,$<TARGET_FILE:GTest::gmock>,$<TARGET_FILE:GTest::gtest>>")
+target_include_directories(isoctx_test_support SYSTEM PUBLIC $<TARGET_PROPERTY:GTest::gmock,INTERFACE_INCLUDE_DIRECTORIES>)
 isoctx_one_unit(isoctx_test_support)
 
 add_subdirectory(driver)
@@ -30,7 +35,7 @@ endfunction()
 function(isoctx_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;DRIVERS")
   add_executable(${name} ${arg_SOURCES})
-  target_link_libraries(${name} PRIVATE isoctx_test_support GTest::gmock_main ${arg_LIBRARIES})
+  target_link_libraries(${name} PRIVATE isoctx_test_support ${arg_LIBRARIES})
   add_dependencies(${name} simulated_driver)
   isoctx_one_unit(${name})
   if(NOT arg_DRIVERS)

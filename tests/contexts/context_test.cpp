@@ -139,10 +139,13 @@ TEST_P(ContextTest, AfterAForeignResetOldResourcesGiveAClearErrorAndNewOnesWork)
   const Event event{primary};
   EXPECT_THAT(old.download(buffer), testing::ElementsAre(1));
 
-  ISOCTX_FOREIGN(DevicePrimaryCtxReset, 11000)(0);
+  const CUresult reset = ISOCTX_FOREIGN(DevicePrimaryCtxReset, 11000).unchecked(0);
+  ASSERT_EQ(reset, model() == Model::partitioned ? CUDA_ERROR_NOT_PERMITTED : CUDA_SUCCESS);
   EXPECT_THAT(gpu().download(gpu().upload(std::array{2})), testing::ElementsAre(2));
-  EXPECT_THAT([&] { gpu().stream().wait(event); }, throws<ContextLost>("reset"));
-  if (model() == Model::isolated) {
+  if (reset == CUDA_SUCCESS) {
+    EXPECT_THAT([&] { gpu().stream().wait(event); }, throws<ContextLost>("reset"));
+  }
+  if (reset != CUDA_SUCCESS || model() == Model::isolated) {
     EXPECT_THAT(old.download(buffer), testing::ElementsAre(1));
   } else {
     EXPECT_THAT([&] { std::ignore = old.download(buffer); }, throws<ContextLost>("reset", "new Context"));

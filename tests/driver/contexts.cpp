@@ -102,7 +102,10 @@ void DevicePrimaryCtxRelease(CUdevice device) {
   if (--context.retains == 0) clear(context);
 }
 
-void DevicePrimaryCtxReset(CUdevice device) { clear(primary(device)); }
+void DevicePrimaryCtxReset(CUdevice device) {
+  require(machine().greens.all().empty(), CUDA_ERROR_NOT_PERMITTED);
+  clear(primary(device));
+}
 
 void CtxCreate(CUcontext* context, CUctxCreateParams* /*parameters*/, unsigned /*flags*/, CUdevice device) {
   *context = machine().contexts.add(primary(device).device, ++machine().last_id);

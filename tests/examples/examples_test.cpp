@@ -18,6 +18,16 @@ TEST_P(Example, GetsItsResultRightUnderSharedAndIsolated) {
   }
 }
 
+using Timeline = GpuTest;
+
+TEST_F(Timeline, AProfilerSeesTheRangesOfEachWorkload) {
+  const std::string profiled =
+      "NVTX_INJECTION64_PATH='" + (program_folder() / "../lib/libtest_profiler.so").string() + "' ";
+  EXPECT_THAT(shell(profiled + "openmp_solve").output, testing::HasSubstr("[isoctx LU"));
+  EXPECT_THAT(shell(profiled + "mri_gridding").output, testing::HasSubstr("[isoctx FFT"));
+  EXPECT_THAT(shell(profiled + "harmonic_balance").output, testing::HasSubstr("[isoctx harmonic operator"));
+}
+
 using LegacyGlobals = GpuTest;
 
 TEST_F(LegacyGlobals, AreCorruptedUnderSharedAndRightUnderIsolated) {

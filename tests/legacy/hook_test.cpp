@@ -2,7 +2,7 @@
 
 #include <isoctx/event.hpp>
 #include <isoctx/legacy.hpp>
-#include <set>
+#include <vector>
 
 #include "support/foreign.hpp"
 #include "support/gpu_test.hpp"
@@ -83,15 +83,15 @@ TEST_P(Hooks, AFreeAndADeviceWaitPassAnotherThreadsKernel) {
   const Context primary{{.model = Model::shared}};
   const TestModule module;
   module.warm_up(gpu());
+  const auto free_and_wait = [] {
+    CUdeviceptr memory = 0;
+    ISOCTX_FOREIGN(MemAlloc, 3020)(&memory, 4096);
+    ISOCTX_FOREIGN(MemFree, 3020)(memory);
+    ISOCTX_FOREIGN(CtxSynchronize, 2000)();
+  };
+  on_isolated_thread(model(), primary, free_and_wait);  // Making a new partition waits for every kernel.
   Gate gate{module, gpu()};
-  together(4, [&](std::size_t /*thread*/) {
-    on_isolated_thread(model(), primary, [] {
-      CUdeviceptr memory = 0;
-      ISOCTX_FOREIGN(MemAlloc, 3020)(&memory, 4096);
-      ISOCTX_FOREIGN(MemFree, 3020)(memory);
-      ISOCTX_FOREIGN(CtxSynchronize, 2000)();
-    });
-  });
+  on_isolated_thread(model(), primary, free_and_wait);
   EXPECT_TRUE(gate.open());
 }
 

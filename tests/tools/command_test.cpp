@@ -191,6 +191,12 @@ TEST(Command, WithNoGpuInfoSaysWhyAndWhatNeedsOneFails) {
   EXPECT_EQ(shell.run(no_gpu + "isoctx-bench").status, 1);
 }
 
+TEST(Command, WithNoDriverInfoSaysToInstallIt) {
+  const Exit exit = Shell{}.run("touch libcuda.so.1; LD_LIBRARY_PATH=$PWD isoctx info");
+  EXPECT_THAT(exit.output.text() + exit.errors.text(),
+              AllOf(HasSubstr("no NVIDIA driver"), HasSubstr("install it")));
+}
+
 TEST(Command, AMatrixIsDescribedAfterExpansionAndSumming) {
   const Shell shell;
   shell.write("a.mtx",

@@ -139,7 +139,7 @@ TEST_F(HarmonicSmall, ABadPatternOrShapeIsRefused) {
                           HarmonicShape sizes = uneven.shape) {
     return [=, this] { HarmonicOperator{gpu(), {offsets, columns}, sizes}; };
   };
-  EXPECT_THAT(making({}, {}), throws<InvalidArgument>("row_offsets must start at 0"));
+  EXPECT_THAT(making({}, {0}), throws<InvalidArgument>("row_offsets must start at 0"));
   EXPECT_THAT(making({0, 2, 1}, {0}), throws<InvalidArgument>("falls"));
   EXPECT_THAT(making({0, 2}, {0}), throws<InvalidArgument>("ends at 2"));
   EXPECT_THAT(making({0, 1}, {1}), throws<InvalidArgument>("column index 1"));
@@ -177,9 +177,19 @@ TEST_F(HarmonicLarge, IsRightWithManyRowsOrThousandsOfSamples) {
 }
 
 TEST_F(HarmonicLarge, IsRightWithMoreValuesThanTheCacheHolds) {
-  for (const HarmonicShape sizes : {HarmonicShape{1, 64}, {1, 513}}) {
+  for (const HarmonicShape sizes : {HarmonicShape{1, 64}, {1, 63}, {1, 513}}) {
     const HarmonicProblem problem{{.rows = gpu().device().l2_bytes / (100 * sizes.samples), .shape = sizes}};
     EXPECT_LT(error(gpu(), problem), harmonic_tolerance) << sizes.samples;
+  }
+}
+
+TEST_F(HarmonicLarge, IsRightWithMoreOfXThanTheCacheHoldsWithOrWithoutALongRow) {
+  constexpr HarmonicShape sizes{.harmonics = 1, .samples = 22};
+  std::vector<SparseIndex> lengths(gpu().device().l2_bytes / (15 * sizes.samples));
+  for (std::size_t row = 0; row < lengths.size(); ++row) lengths[row] = static_cast<SparseIndex>(row % 4);
+  for (const SparseIndex longest : {11, 700}) {
+    lengths[5] = longest;
+    EXPECT_LT(error(gpu(), with_row_lengths(lengths, sizes)), harmonic_tolerance) << longest;
   }
 }
 

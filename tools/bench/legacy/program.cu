@@ -82,9 +82,11 @@ bool run_threads(bool create_contexts) {
   return right == threads;
 }
 
+/// Whatever else the host does only adds time, by up to half, so the figure is the fastest tenth of the
+/// bursts.
 bool run_launches() {
-  constexpr int launches = 2000;
-  std::vector<double> times(11);
+  constexpr int launches = 250;
+  std::vector<double> times(150);
   for (double& time : times) {
     const auto start = Clock::now();
     for (int i = 0; i < launches; ++i) nothing<<<1, 1>>>();
@@ -92,7 +94,7 @@ bool run_launches() {
     time = seconds_since(start) / launches;
   }
   std::ranges::sort(times);
-  std::printf("%g\n", times[times.size() / 2]);
+  std::printf("%g\n", times[times.size() / 10]);
   return cudaGetLastError() == cudaSuccess;
 }
 

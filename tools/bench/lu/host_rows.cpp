@@ -4,6 +4,7 @@
 #include <exception>
 #include <isoctx/batch_solver.hpp>
 #include <limits>
+#include <map>
 
 #include "bench/lu/rows.hpp"
 #include "bench/lu/vendor.hpp"
@@ -65,16 +66,22 @@ class Load {
   [[nodiscard]] Outcome ours(
       const std::function<void(BatchSolver<double>&, std::size_t, std::size_t)>& share) {
     Outcome outcome{.work = {.link_bytes = static_cast<double>(a(0).size_bytes() + b(0).size_bytes())}};
-    for (const Model model : all_models) {
-      BatchSolver<double> solver{{.model = model, .settings = {.launches = Launches::isoctx_only}}};
-      const auto measured = rate(
-          [&](std::size_t /*thread*/, std::size_t first, std::size_t end) { share(solver, first, end); });
-      if (model == Model::shared) {
-        outcome.ours = measured;
-      } else {
-        outcome.note += fmt::format("{}{}: {:.0f}k/s", outcome.note.empty() ? "" : ", ", to_string(model),
-                                    measured.median / 1e3);
-      }
+    // The rates drift by more than the models differ, so the models take turns.
+    constexpr std::size_t turns = 5;
+    std::map<Model, BatchSolver<double>> solvers;
+    std::map<Model, std::vector<double>> rates;
+    for (std::size_t step = 0; step < turns * all_models.size(); ++step) {
+      const Model model = all_models.at(step % all_models.size());
+      const BatchSolverOptions options{.model = model, .settings = {.launches = Launches::isoctx_only}};
+      auto& solver = solvers.try_emplace(model, options).first->second;
+      rates[model].push_back(rate([&](std::size_t /*thread*/, std::size_t first, std::size_t end) {
+                               share(solver, first, end);
+                             }).median);
+    }
+    outcome.ours = tools::summarize(rates.extract(Model::shared).mapped());
+    for (const auto& [model, readings] : rates) {
+      outcome.note += fmt::format("{}{}: {:.0f}k/s", outcome.note.empty() ? "" : ", ", to_string(model),
+                                  tools::summarize(readings).median / 1e3);
     }
     return outcome;
   }

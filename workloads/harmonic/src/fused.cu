@@ -104,16 +104,45 @@ __device__ void mix_tile(const RowProducts& products, const Mixing& out, std::ui
     put(out, products.first_row + row, harmonic, mixed.total(w));
 }
 
-template <bool Streamed>
+/// Asks the L2 cache for the columns of some short rows, and for the part of x on their diagonal. All ranges
+/// must be aligned to 16 bytes.
+__device__ void prefetch([[maybe_unused]] const SparseProducts& in, [[maybe_unused]] std::uint32_t first_row,
+                         [[maybe_unused]] std::uint32_t rows) {
+#if __CUDA_ARCH__ >= 900
+  const auto ask = [](const auto* start, std::uint32_t count) {
+    const std::uint32_t bytes = count * sizeof *start;
+    if (bytes != 0) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start), "r"(bytes));
+  };
+  ask(in.x + std::size_t{first_row} * in.samples, rows * in.samples);
+  const std::int32_t first = in.rows[first_row].first & ~3;
+  ask(in.columns + first, (in.rows[first_row + rows].first & ~3) - first);
+#endif
+}
+
+/// How rows are dealt to blocks.
+struct Dealing {
+  std::uint32_t block_rows;
+  std::uint32_t stride;  ///< Of their products in shared memory.
+  std::uint32_t lead;    ///< A block prefetches for the one this far on. 0 for none.
+};
+
+template <bool Streamed, class Pack>
 __global__ void __launch_bounds__(Tuning::most_threads, Tuning::resident_threads / Tuning::most_threads)
-    rows_kernel(SparseProducts in, Mixing out, std::uint32_t block_rows, std::uint32_t stride) {
+    rows_kernel(SparseProducts in, Mixing out, Dealing dealing) {
   extern __shared__ double2 sums[];
+  const auto [block_rows, stride, lead] = dealing;
   const std::uint32_t first_row = out.first_row + blockIdx.x * block_rows;
   const RowProducts products{sums, stride, in.samples, first_row, min(block_rows, out.end_row - first_row)};
-  for (std::uint32_t i = threadIdx.x; i < products.rows * in.samples; i += blockDim.x) {
-    const std::uint32_t row = i / in.samples;
-    const std::uint32_t sample = i % in.samples;
-    sums[row * stride + sample] = sum_row<Streamed>(in, first_row + row, sample);
+  if (samples_in<Pack> == 2 && lead != 0 && threadIdx.x == blockDim.x - 1 &&
+      blockIdx.x + lead + 1 < gridDim.x) {
+    prefetch(in, first_row + lead * block_rows, block_rows);
+  }
+  const std::uint32_t packs = in.samples / samples_in<Pack>;
+  for (std::uint32_t i = threadIdx.x; i < products.rows * packs; i += blockDim.x) {
+    const std::uint32_t row = i / packs;
+    const std::uint32_t pack = i % packs;
+    reinterpret_cast<Sums<Pack>*>(sums + row * stride)[pack] =
+        sum_row<Streamed, Pack>(in, first_row + row, pack);
   }
   __syncthreads();
   const std::uint32_t across = ceil_div(out.harmonics, tile_harmonics);
@@ -141,7 +170,7 @@ __global__ void __launch_bounds__(Tuning::lone_threads, 1) lone_row_kernel(Spars
       m[i] = j < in.samples ? __ldg(out.m + read * in.samples + j) : double2{};
     }
   } else {
-    sums[threadIdx.x] = threadIdx.x < in.samples ? sum_row<false>(in, row, threadIdx.x) : double2{};
+    sums[threadIdx.x] = threadIdx.x < in.samples ? sum_row<false>(in, row, threadIdx.x)[0] : double2{};
   }
   __syncthreads();
   if (!mixes) return;
@@ -167,12 +196,16 @@ void mix_rows(const Queue& queue, const SparseProducts& products, const Mixing& 
 
   // An odd number of tiles' samples, so that the two rows that a quarter warp reads lie in different banks.
   const std::uint32_t stride = (ceil_div(products.samples, tile_samples) | 1U) * tile_samples;
+  // Two samples to a thread halve the instructions, which counts where memory is the limit.
+  const bool in_pairs = products.streamed && products.samples % 2 == 0 &&
+                        reinterpret_cast<std::uintptr_t>(products.x) % sizeof(double2) == 0;
+  const std::uint32_t packs = products.samples / (in_pairs ? 2 : 1);
   std::uint32_t block_rows =
-      std::max(Tuning::least_threads / (std::max(products.samples, 2U) * tile_rows), 1U) * tile_rows;
+      std::max(Tuning::least_threads / (std::max(packs, 2U) * tile_rows), 1U) * tile_rows;
   const auto shared_bytes = [&] { return block_rows * stride * sizeof(double2); };
-  while (shared_bytes() > Tuning::shared_bytes ||
-         (rows / block_rows < multiprocessors && block_rows * products.samples > Tuning::most_threads &&
-          block_rows > 1)) {
+  while (
+      shared_bytes() > Tuning::shared_bytes ||
+      (rows / block_rows < multiprocessors && block_rows * packs > Tuning::most_threads && block_rows > 1)) {
     block_rows /= 2;
   }
   // Blocks are as large as still lets them all run at once.
@@ -181,9 +214,15 @@ void mix_rows(const Queue& queue, const SparseProducts& products, const Mixing& 
       Tuning::resident_threads / ceil_div(blocks, multiprocessors) / warp_size * warp_size;
   const std::uint32_t threads =
       std::clamp(room, std::uint32_t{Tuning::least_threads}, std::uint32_t{Tuning::most_threads});
-  launch(products.streamed ? rows_kernel<true> : rows_kernel<false>,
+  // A row's loads wait for its columns and then for x, which is slow unless the cache has kept those.
+  const bool cold = products.piece_sums == nullptr &&
+                    std::size_t{rows} * products.samples * sizeof(double) > queue.device.l2_bytes / 2;
+  const std::uint32_t lead = cold ? Tuning::resident_threads / threads * multiprocessors : 0;
+  launch(in_pairs            ? rows_kernel<true, double2>
+         : products.streamed ? rows_kernel<true, double>
+                             : rows_kernel<false, double>,
          {.blocks = blocks, .threads = threads, .shared_bytes = shared_bytes()}, queue, products, mixing,
-         block_rows, stride);
+         {block_rows, stride, lead});
 }
 
 }  // namespace isoctx::detail

@@ -27,7 +27,7 @@ __global__ void __launch_bounds__(Tuning::threads, 3) piece_kernel(SparseProduct
     const int share = ceil_div(count, Tuning::piece_shares);
     const int skipped = share * static_cast<int>(threadIdx.y);
     shares[threadIdx.y][threadIdx.x] =
-        sum_entries<false>(in, first + skipped, min(share, count - skipped), sample);
+        sum_entries<false>(in, first + skipped, min(share, count - skipped), sample)[0];
   }
   __syncthreads();
   if (sample < in.samples && threadIdx.y == 0) {
@@ -46,7 +46,7 @@ template <bool Streamed>
 __global__ void __launch_bounds__(Tuning::threads, 3)
     product_kernel(SparseProducts in, std::uint32_t first_row, std::span<double2> sums) {
   const std::size_t i = own_element();
-  if (i < sums.size()) sums.data()[i] = sum_row<Streamed>(in, first_row + i / in.samples, i % in.samples);
+  if (i < sums.size()) sums.data()[i] = sum_row<Streamed>(in, first_row + i / in.samples, i % in.samples)[0];
 }
 
 __global__ void matrix_kernel(std::span<const double2> m, const double2* w, std::size_t samples,

@@ -12,7 +12,7 @@ namespace {
 
 struct Tuning {
   static constexpr std::uint32_t threads = 128;
-  static constexpr std::uint32_t per_thread = 7;  // Odd, to spread threads over the banks.
+  static constexpr std::uint32_t per_thread = 3;  // Odd, to spread threads over the banks.
 };
 
 constexpr std::uint32_t chunk_size = Tuning::threads * Tuning::per_thread;
@@ -54,7 +54,8 @@ __device__ void add_runs(const std::int32_t* targets, const Pack* products, Colu
 }
 
 /// A thread's entries, a warp apart from `place` on. Those that the chunk lacks, or that lie outside the
-/// matrix, get no target.
+/// matrix, get no target. Only the indices are streamed, so the cache keeps the values of a matrix that is
+/// too large for it as a whole.
 __device__ void read_terms(const CooArrays& coo, const DenseOperands& dense, const Chunk& chunk,
                            std::uint32_t place, Term (&terms)[Tuning::per_thread]) {
   const auto own = [&](const auto* array) { return Column{array, chunk.first + place, 1, 0}; };
@@ -63,7 +64,7 @@ __device__ void read_terms(const CooArrays& coo, const DenseOperands& dense, con
   const auto values = own(coo.values);
   const int left = static_cast<int>(chunk.count - place);
   for (int i = 0, k = 0; i < int{Tuning::per_thread}; ++i, k += warp_size) {
-    terms[i] = k < left ? Term{__ldg(values.row(k)), __ldg(sources.row(k)), __ldg(targets.row(k))}
+    terms[i] = k < left ? Term{__ldg(values.row(k)), __ldcs(sources.row(k)), __ldcs(targets.row(k))}
                         : Term{.target = no_target};
   }
   bool complete = true;

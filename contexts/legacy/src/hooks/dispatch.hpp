@@ -103,7 +103,8 @@ CUresult host(const Hosted<Id>& call, Args... args) {
     } else if constexpr (TakesNoTurn<Id>) {
       return resolve(call.domain(), call.spelt_out(argument));
     } else {
-      return turn.emplace(call.tenant, call.spelt_out(argument)).stream();
+      CUstream stream = turn.emplace(call.tenant, call.spelt_out(argument)).stream();
+      return stream == CU_STREAM_LEGACY ? argument : stream;  // The driver finds it sooner by a null.
     }
   };
   return on(call, in_domain(args)...);
