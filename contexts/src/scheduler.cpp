@@ -173,7 +173,8 @@ class Scheduler::Team {
     const bool spins = worker.gpu.domain()->settings().wait == Wait::spin;
     do {
       auto task = worker.named.pop();
-      if (task || (task = unnamed_.pop())) {
+      if (!task) task = unnamed_.pop();
+      if (task) {
         leave_place();
         wake(std::nullopt);  // This worker may have been woken for one of those that are left.
         return task;

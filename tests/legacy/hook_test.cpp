@@ -102,7 +102,7 @@ TEST_P(Hooks, ThreadsInOneContextEachHaveTheirOwnPerThreadStream) {
   Event held{gpu().domain()};
   Workspace other{make_context()};
   module.warm_up(other);
-  Gate gate{module, other};
+  const Gate gate{module, other};
   held.record(other.stream());
   ISOCTX_FOREIGN(StreamWaitEvent, 3020)(CU_STREAM_PER_THREAD, held.get(), 0);
   const auto query = ISOCTX_FOREIGN(StreamQuery, 2000).unchecked;

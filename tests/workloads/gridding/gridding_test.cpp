@@ -156,7 +156,7 @@ TEST_F(GriddingSmall, TransformsAreRightForEveryRadixAndForPrimes) {
                                                                                               {13, 22, 5},
                                                                                               {2, 250, 2},
                                                                                               {17, 57, 3},
-                                                                                              {1, 17 * 19, 1},
+                                                                                              {1, 323, 1},
                                                                                               {131, 2, 5},
                                                                                               {143, 3, 1}}) {
     expect_right_transforms(gpu(), {.height = height, .width = width, .coils = coils}, 2);
@@ -191,7 +191,7 @@ TEST_F(GriddingLarge, FramesMayOutnumberALaunch) {
 TEST_F(GriddingLarge, TransformsAreRightForLongSides) {
   expect_right_transforms(gpu(), {.height = 160, .width = 160, .coils = 12}, 1);
   expect_right_transforms(gpu(), {.height = 509, .width = 3, .coils = 8}, 1);
-  expect_right_transforms(gpu(), {.height = 127, .width = 2 * 131, .coils = 19}, 3);
+  expect_right_transforms(gpu(), {.height = 127, .width = 262, .coils = 19}, 3);
   expect_right_transforms(gpu(), {.height = 1, .width = 1021, .coils = 2}, 1);
   expect_right_transforms(gpu(), {.height = 2, .width = 1536, .coils = 6}, 1);
 }
