@@ -64,7 +64,7 @@ TEST_P(RuntimeTest, TheProgramsStreamsAndEventsOutliveAContextAndCudaSetDeviceIn
 TEST_P(RuntimeTest, AFailedLaunchReachesItsOwnFutureAndNotTheNextTask) {
   WorkerPool pool{{.threads = 1, .model = model(), .settings = settings()}};
   auto failed = pool.submit([](Workspace&) { nothing<<<1, 4096>>>(); });
-  EXPECT_THAT([&] { failed.get(); }, throws<CudaError>("of the task"));
+  EXPECT_THAT([&] { failed.get(); }, throws<CudaError>("of the task", "cudaErrorInvalid"));
   EXPECT_EQ(pool.submit([](Workspace&) { return cudaPeekAtLastError(); }).get(), cudaSuccess);
 }
 

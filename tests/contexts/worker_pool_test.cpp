@@ -109,6 +109,11 @@ TEST_P(PoolTest, ARuntimeErrorThatATaskLeavesReachesItsFuture) {
   WorkerPool pool{options(1)};
   auto careless = pool.submit([](Workspace& /*own*/) { runtime_error = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES; });
   EXPECT_THAT([&] { careless.get(); }, throws<CudaError>("of the task", "fewer threads"));
+  auto outer = pool.submit([&](Workspace& /*own*/) {
+    runtime_error = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    EXPECT_NO_THROW(pool.submit([](Workspace& /*own*/) {}).get());
+  });
+  EXPECT_THAT([&] { outer.get(); }, throws<CudaError>("of the task"));
 }
 
 TEST_P(PoolTest, TasksStartInTheOrderOfTheirSubmissionFromAnyThreads) {

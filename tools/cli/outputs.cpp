@@ -38,8 +38,7 @@ void Outputs::require_apart_from(std::vector<std::string> inputs) const {
 }
 
 std::FILE* Outputs::console() const {
-  constexpr std::string_view standard_output = "/dev/stdout";
-  return json == standard_output || csv == standard_output || html == standard_output ? stderr : stdout;
+  return is_standard_output(json) || is_standard_output(csv) || is_standard_output(html) ? stderr : stdout;
 }
 
 void Outputs::write(const Result& result, const std::function<void()>& show) const {

@@ -49,7 +49,7 @@ Text change(const Entry* a, const Entry* b) {
   const Measurement before{a->value.value_or(0), a->spread.value_or(0)};
   const Measurement after{b->value.value_or(0), b->spread.value_or(0)};
   if (before.median <= 0 || after.median <= 0) return {};
-  if (a->correct == false) return {"both wrong", Tone::faint};
+  if (a->correct == false || b->correct == false) return {"not comparable: wrong", Tone::faint};
   if (!a->spread || !b->spread) return {"one run cannot tell", Tone::faint};
   if (!distinct(before, after)) return {"noise", Tone::faint};
   const bool better = (after.median > before.median) == (a->unit == "1/s");

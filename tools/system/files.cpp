@@ -1,6 +1,7 @@
 #include "system/files.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -86,6 +87,13 @@ void require_writable(const std::string& path) {
     throw InvalidArgument{cannot("write", path)};
 }
 
+bool is_standard_output(const std::string& path) {
+  struct stat named{};
+  struct stat ours{};
+  return stat(path.c_str(), &named) == 0 && fstat(STDOUT_FILENO, &ours) == 0 && named.st_dev == ours.st_dev &&
+         named.st_ino == ours.st_ino;
+}
+
 bool would_replace(const std::string& output, const std::string& other) {
   if (output.empty() || other.empty() || is_stream(output)) return false;
   std::error_code no_path;
@@ -145,9 +153,11 @@ std::vector<std::string> files_of(std::vector<std::string> program) {
 }
 
 Capture::Capture() {
-  std::string name = fs::temp_directory_path() / "isoctx-XXXXXX";
-  File file{fdopen(mkostemp(name.data(), O_CLOEXEC), "w+")};
-  if (!file) throw Error{cannot("make", name)};
+  std::error_code error;
+  std::string name = fs::temp_directory_path(error) / "isoctx-XXXXXX";
+  const int made = error ? -1 : mkostemp(name.data(), O_CLOEXEC);
+  File file{made >= 0 ? fdopen(made, "w+") : nullptr};
+  if (!file) throw Error{cannot("make", "a temporary file (check TMPDIR)", error ? error.value() : errno)};
   unlink(name.c_str());
   file_ = std::move(file);
 }

@@ -16,6 +16,8 @@ namespace isoctx::tools {
 /// Throws InvalidArgument if write_whole could not make this file. For use before long work.
 void require_writable(const std::string& path);
 
+[[nodiscard]] bool is_standard_output(const std::string& path);
+
 /// Whether write_whole to `output` would replace the file `other`. Either may be empty, and `other` any text.
 [[nodiscard]] bool would_replace(const std::string& output, const std::string& other);
 

@@ -51,7 +51,7 @@ class WorkerPool {
   }
 
   /// Waits for every accepted task. In one of its own tasks it returns at once, and the workers end when they
-  /// have run them.
+  /// have run them. As with any object, no other call of it may still be running.
   ~WorkerPool() { join(); }
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;

@@ -193,6 +193,8 @@ TEST_F(GriddingLarge, TransformsAreRightForLongSides) {
   expect_right_transforms(gpu(), {.height = 509, .width = 3, .coils = 8}, 1);
   expect_right_transforms(gpu(), {.height = 127, .width = 262, .coils = 19}, 3);
   expect_right_transforms(gpu(), {.height = 1, .width = 1021, .coils = 2}, 1);
+  if (gpu().device().shared_bytes_per_block > 100'000)
+    expect_right_transforms(gpu(), {.height = 1, .width = 4099}, 1);
   expect_right_transforms(gpu(), {.height = 2, .width = 1536, .coils = 6}, 1);
 }
 

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <functional>
+#include <isoctx/detail/runtime_errors.hpp>
 #include <isoctx/detail/scheduler.hpp>
 #include <isoctx/future.hpp>
 #include <optional>
@@ -10,12 +11,6 @@
 #include <variant>
 
 namespace isoctx::detail {
-
-// The last error lives in the program's own copy of the CUDA runtime, if it has one, and only code compiled
-// into the program can reach that copy.
-[[gnu::weakref("cudaGetLastError")]] static int runtime_last_error();
-
-static inline int take_runtime_error() { return runtime_last_error != nullptr ? runtime_last_error() : 0; }
 
 /// Runs a callable, and fulfils a promise with its result.
 template <std::invocable<Workspace&> F>
@@ -28,14 +23,13 @@ class PromisedTask final : public Task {
   [[nodiscard]] boost::promise<Result>& promise() noexcept { return promise_; }
 
   void run(Workspace& gpu) override {
-    take_runtime_error();  // It is not this task's.
+    const RuntimeErrors errors;
     if constexpr (std::is_void_v<Result>) {
       std::invoke(function_, gpu);
     } else {
       result_.emplace(std::invoke(function_, gpu));
     }
-    // The runtime gives a failure that it shares with the driver the driver's number.
-    check(static_cast<CUresult>(take_runtime_error()), "a launch or runtime call of the task");
+    errors.check();
   }
 
   void finish(const std::exception_ptr& error) override {
