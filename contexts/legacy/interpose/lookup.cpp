@@ -93,7 +93,7 @@ CUresult enter(const Call<Id>& call, const char* name, void** entry, auto... res
 }
 
 /// Allocators and sanitizers call dlsym before they are ready, so this allocates and locks nothing.
-[[gnu::no_sanitize("thread")]] Dlsym next_dlsym() {
+[[gnu::no_sanitize_thread]] Dlsym next_dlsym() {
   static Dlsym next = nullptr;
   Dlsym found = __atomic_load_n(&next, __ATOMIC_RELAXED);
   if (found == nullptr) {
@@ -119,8 +119,8 @@ void* find_driver_call(void* library, const char* name) {
 }  // namespace handlers
 
 /// Which function serves a call of dlsym. RTLD_DEFAULT and RTLD_NEXT find the exported hooks by themselves.
-extern "C" [[gnu::visibility("hidden"), gnu::no_sanitize("thread")]] Dlsym isoctx_route_dlsym(
-    void* library, const char* name) {
+extern "C" [[gnu::visibility("hidden"), gnu::no_sanitize_thread]] Dlsym isoctx_route_dlsym(void* library,
+                                                                                           const char* name) {
   const bool candidate = library != RTLD_DEFAULT && library != RTLD_NEXT && name[0] == 'c' && name[1] == 'u';
   return candidate ? find_driver_call : next_dlsym();
 }
