@@ -148,6 +148,27 @@ TEST_P(RuntimeTest, AnotherThreadsGraphCaptureNeitherStopsAWorkspaceNorIsBrokenB
   });
 }
 
+TEST_F(DeviceTest, APoolThatDoesNotFitSaysWhatItNeedsAndLeavesRoomForASmallerOne) {
+  const Activation active = gpu().activate();
+  const auto free_bytes = [] {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total));
+    return free;
+  };
+  const auto isolated = [](std::size_t threads) {
+    return PoolOptions{.threads = threads, .model = Model::isolated};
+  };
+  const std::size_t before = free_bytes();
+  const std::size_t each = before - (WorkerPool{isolated(1)}, free_bytes());
+  void* ballast = nullptr;
+  check(cudaMalloc(&ballast, before - 5 * each / 2));
+  const UniqueHandle<void*, cudaFree> owned{ballast};
+  EXPECT_THAT([&] { WorkerPool{isolated(4)}; },
+              throws<OutOfMemory>("only 2 of 4", "the rest need", "are free"));
+  EXPECT_EQ(WorkerPool{isolated(2)}.size(), 2);
+}
+
 TEST_F(DeviceTest, PartitionsRunOnDisjointMultiprocessorsOfTheNumberAskedFor) {
   const TestModule kernels;
   std::vector<Workspace> partitions;

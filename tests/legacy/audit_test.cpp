@@ -87,6 +87,12 @@ TEST_F(AuditOnGpu, ItsCommandInheritsWhatMainFills) {
   EXPECT_THAT(there(commands.front()), AllOf(ends(0, ": right"), says_nothing_of("isoctx")));
 }
 
+TEST_F(AuditOnGpu, NamesAManagedVariableOnlyIfTheProgramNeedsIsolation) {
+  EXPECT_THAT(audit("./managed"), ends(0, R"("findings": [])"));
+  EXPECT_THAT(values_of("kind", audit("./managed conflict")),
+              testing::IsSupersetOf({"global_conflict", "managed_variable"}));
+}
+
 TEST_F(AuditOnGpu, AModernProgramGetsSharedAndNoAlarm) {
   EXPECT_THAT(audit("./audited a_modern_program"),
               ends(0, R"("findings": [])", R"("recommended_model": "shared")"));

@@ -10,9 +10,8 @@ Suite contexts_suite();
 Suite legacy_suite();
 
 std::vector<Suite> suites() {
-  return {
-      lu_suite(), gridding_suite(), harmonic_suite(), contexts_suite(), legacy_suite(),
-  };
+  // The contexts come first, since other rows' transfers would change what the driver's calls cost.
+  return {contexts_suite(), lu_suite(), gridding_suite(), harmonic_suite(), legacy_suite()};
 }
 
 }  // namespace isoctx::bench

@@ -1,10 +1,27 @@
+// With an argument, two threads also set one constant differently.
+
+#include <barrier>
 #include <cstdio>
+#include <thread>
 
 __managed__ int total = 0;
-__global__ void add() { ++total; }
+__constant__ int step = 1;
+__global__ void add() { atomicAdd(&total, step); }
 
-int main() {
-  add<<<1, 1>>>();
+int main(int argc, char** /*argv*/) {
+  std::barrier meet{2};
+  const auto work = [&](int own) {
+    if (argc > 1) cudaMemcpyToSymbol(step, &own, sizeof own);
+    meet.arrive_and_wait();
+    add<<<1, 1>>>();
+    meet.arrive_and_wait();
+  };
+  if (argc > 1) {
+    const std::jthread one{work, 2};
+    const std::jthread other{work, 3};
+  } else {
+    add<<<1, 1>>>();
+  }
   cudaDeviceSynchronize();
   std::printf("total %d\n", total);
 }

@@ -65,9 +65,16 @@ struct Mixed {
   }
 };
 
+/// Where the values are streamed, y is too, which leaves the cache to x.
+template <bool Streamed>
 __device__ void put(const Mixing& out, std::size_t row, std::uint32_t harmonic, double2 value) {
   double2& y = out.y[row * out.y_stride + harmonic];
-  y = out.add ? double2{y.x + value.x, y.y + value.y} : value;
+  if (out.add) value = {y.x + value.x, y.y + value.y};
+  if constexpr (Streamed) {
+    __stcs(&y, value);
+  } else {
+    y = value;
+  }
 }
 
 /// A block's (G x, C x), as [row][sample].
@@ -80,6 +87,7 @@ struct RowProducts {
 };
 
 /// One warp's tile of y. Lanes beyond the last row or harmonic repeat it, and write nothing.
+template <bool Streamed>
 __device__ void mix_tile(const RowProducts& products, const Mixing& out, std::uint32_t first_row,
                          std::uint32_t first_harmonic) {
   const std::uint32_t r = threadIdx.x % warp_size / tile_samples;
@@ -101,7 +109,7 @@ __device__ void mix_tile(const RowProducts& products, const Mixing& out, std::ui
     }
   }
   if (row < products.rows && harmonic < out.harmonics)
-    put(out, products.first_row + row, harmonic, mixed.total(w));
+    put<Streamed>(out, products.first_row + row, harmonic, mixed.total(w));
 }
 
 /// Asks the L2 cache for the columns of some short rows, and for the part of x on their diagonal. All ranges
@@ -148,7 +156,7 @@ __global__ void __launch_bounds__(Tuning::most_threads, Tuning::resident_threads
   const std::uint32_t across = ceil_div(out.harmonics, tile_harmonics);
   const std::uint32_t tiles = ceil_div(products.rows, tile_rows) * across;
   for (std::uint32_t tile = threadIdx.x / warp_size; tile < tiles; tile += blockDim.x / warp_size) {
-    mix_tile(products, out, tile / across * tile_rows, tile % across * tile_harmonics);
+    mix_tile<Streamed>(products, out, tile / across * tile_rows, tile % across * tile_harmonics);
   }
 }
 
@@ -180,7 +188,7 @@ __global__ void __launch_bounds__(Tuning::lone_threads, 1) lone_row_kernel(Spars
   for (int apart = Tuning::team / 2; apart > 0; apart /= 2) {
     y = {y.x + __shfl_xor_sync(~0U, y.x, apart), y.y + __shfl_xor_sync(~0U, y.y, apart)};
   }
-  if (lane == 0 && harmonic < out.harmonics) put(out, row, harmonic, y);
+  if (lane == 0 && harmonic < out.harmonics) put<false>(out, row, harmonic, y);
 }
 
 }  // namespace

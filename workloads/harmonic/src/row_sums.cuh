@@ -24,7 +24,7 @@ __device__ inline double part(double pack, std::uint32_t /*sample*/) { return pa
 __device__ inline double part(double2 pack, std::uint32_t sample) { return sample == 0 ? pack.x : pack.y; }
 
 /// Loads values. Streamed ones, which cannot stay in the cache until the next product, are kept from pushing
-/// x and y out of it.
+/// x out of it.
 template <bool Streamed>
 struct ValueLoader {
   __device__ auto operator()(const auto* from) const { return __ldg(from); }
