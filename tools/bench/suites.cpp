@@ -10,7 +10,7 @@ Suite contexts_suite();
 Suite legacy_suite();
 
 std::vector<Suite> suites() {
-  // The contexts come first, since other rows' transfers would change what the driver's calls cost.
+  // The contexts come first, in a fresh process: after some other rows the driver's queries cost more.
   return {contexts_suite(), lu_suite(), gridding_suite(), harmonic_suite(), legacy_suite()};
 }
 

@@ -163,9 +163,11 @@ TEST_F(GriddingSmall, TransformsAreRightForEveryRadixAndForPrimes) {
   }
 }
 
-TEST_F(GriddingSmall, ProductsAreRightWithEnoughEntriesForLargeChunks) {
-  const GriddingShape shape{.height = 40, .width = 40, .samples = 3201, .coils = 4};
-  expect_right_products(gpu(), GriddingProblem{{.shape = shape, .kernel_width = 8}});
+TEST_F(GriddingSmall, ProductsAreRightWithEnoughEntriesForLargerChunks) {
+  for (const std::size_t coils : {3, 4, 5, 10}) {
+    const GriddingShape shape{.height = 40, .width = 40, .samples = 4801, .coils = coils};
+    expect_right_products(gpu(), GriddingProblem{{.shape = shape, .kernel_width = 8}});
+  }
 }
 
 using GriddingLarge = test::GpuTest;

@@ -1,7 +1,5 @@
 // What guards, pools and workspaces cost beside the plain calls that they replace.
 
-#include <fmt/core.h>
-
 #include <atomic>
 #include <boost/thread/executors/basic_thread_pool.hpp>
 #include <isoctx/detail/driver.hpp>
@@ -63,22 +61,14 @@ Measurement task_rate(const auto& submit, std::atomic<bool>& correct) {
   return time_on_host({.run = run, .effort = steady}).rate(submitters * tasks);
 }
 
-/// A future needs one query of the driver, which gets slower once the context has moved much data.
 Outcome tasks(Bench& /*bench*/) {
   std::atomic<bool> correct = true;
   WorkerPool pool{{.threads = 4, .model = Model::shared}};
-  const auto submit = [&](int i) { return pool.submit([i](Workspace& /*gpu*/) { return i; }); };
-  const auto ours = task_rate(submit, correct);
+  const auto ours =
+      task_rate([&](int i) { return pool.submit([i](Workspace& /*gpu*/) { return i; }); }, correct);
   boost::basic_thread_pool boosts{4};
   const auto plain = task_rate([&](int i) { return boost::async(boosts, [i] { return i; }); }, correct);
-  constexpr std::size_t moved_bytes = std::size_t{256} << 20U;
-  pool.submit([](Workspace& gpu) { return gpu.download(gpu.upload(std::vector<char>(moved_bytes))); }).get();
-  const auto later = task_rate(submit, correct);
-  return {.ours = ours,
-          .baseline = plain,
-          .correct = correct,
-          .baseline_label = "boost::async on a boost::basic_thread_pool",
-          .note = fmt::format("after large transfers the ratio is {:.2f}", later.median / plain.median)};
+  return {ours, plain, correct, "boost::async on a boost::basic_thread_pool"};
 }
 
 /// Spins for 20 us; one thread of each launch then adds 1 to a counter.

@@ -18,14 +18,20 @@ namespace {
 
 struct Tuning {
   static constexpr std::uint32_t threads = 256;
-  static constexpr std::uint32_t blocks = 4;      // On a multiprocessor.
-  static constexpr std::uint32_t per_thread = 4;  // Entries that it stages.
-  static constexpr std::uint32_t gathers = 5;  // In flight in a thread. Odd, to spread teams over the banks.
+  static constexpr std::uint32_t blocks = 4;        // On a multiprocessor.
+  static constexpr std::uint32_t per_thread = 4;    // Entries that it stages.
   static constexpr std::uint32_t shortest_run = 4;  // Of one target, on average, that needs no regrouping.
 
-  // Below both of these a thread stages one entry, for the sake of more blocks.
+  // For the sake of more blocks, a thread stages two entries below both of the first two, and one below the
+  // third.
   static constexpr std::size_t few_entries = 900'000;
   static constexpr std::size_t few_for_a_pack = 100'000;
+  static constexpr std::size_t very_few_entries = 100'000;
+
+  /// In flight in a thread. Odd, to spread teams over the banks.
+  static constexpr std::uint32_t gathers(std::size_t pack_bytes, std::uint32_t staged) {
+    return pack_bytes == sizeof(float2) && staged == per_thread ? 7 : 5;
+  }
 };
 
 /// Sets the places of a block's terms so that equal targets are adjacent, by a counting sort on their hash.
@@ -56,7 +62,7 @@ __device__ void regroup(const Term (&terms)[PerThread], std::uint32_t (&places)[
 }
 
 /// Stages a chunk. The rest of the stage has no target.
-template <std::uint32_t PerThread>
+template <std::uint32_t PerThread, std::uint32_t Gathers>
 __device__ void stage_terms(const CooArrays& coo, const DenseOperands& dense, const Chunk& chunk,
                             Term* stage) {
   const auto [frame, first, count] = chunk;
@@ -78,25 +84,25 @@ __device__ void stage_terms(const CooArrays& coo, const DenseOperands& dense, co
   if (__syncthreads_count(starts_run) * Tuning::shortest_run > Tuning::threads) regroup(terms, places);
   for (std::uint32_t i = 0; i < PerThread; ++i) stage[places[i]] = terms[i];
   if (threadIdx.x == 0) {
-    for (std::uint32_t i = 0; i < Tuning::gathers; ++i) {
+    for (std::uint32_t i = 0; i < Gathers; ++i) {
       stage[Tuning::threads * PerThread + i] = {.target = no_target};
     }
   }
   __syncthreads();
 }
 
-template <class Pack>
+template <std::uint32_t Gathers, class Pack>
 __device__ void add_runs(const Term* begin, const Term* end, Column<const Pack> input, Column<Pack> output) {
   Pack sum{};
   std::int32_t target = begin->target;
-  for (; begin < end; begin += Tuning::gathers) {
-    Term terms[Tuning::gathers];
-    Pack gathered[Tuning::gathers];
-    for (std::uint32_t i = 0; i < Tuning::gathers; ++i) {
+  for (; begin < end; begin += Gathers) {
+    Term terms[Gathers];
+    Pack gathered[Gathers];
+    for (std::uint32_t i = 0; i < Gathers; ++i) {
       terms[i] = begin[i];
       gathered[i] = __ldg(input.row(terms[i].source));
     }
-    for (std::uint32_t i = 0; i < Tuning::gathers; ++i) {
+    for (std::uint32_t i = 0; i < Gathers; ++i) {
       const bool ends_run = terms[i].target != target;
       if (ends_run) add_to(output, target, sum);
       sum = multiply_add(terms[i].factor, gathered[i], ends_run ? Pack{} : sum);
@@ -111,18 +117,29 @@ __global__ void __launch_bounds__(Tuning::threads, Tuning::blocks)
     coo_product(CooArrays coo, DenseOperands dense, Teams teams, std::uint32_t stretch,
                 const __grid_constant__ FrameGroup group) {
   constexpr std::uint32_t size = Tuning::threads * PerThread;
-  __shared__ Term stage[size + Tuning::gathers];
+  constexpr std::uint32_t gathers = Tuning::gathers(sizeof(Pack), PerThread);
+  __shared__ Term stage[size + gathers];
   const Chunk chunk = own_chunk(group, size);
   if (chunk.count == 0) return;
-  stage_terms<PerThread>(coo, dense, chunk, stage);
+  stage_terms<PerThread, gathers>(coo, dense, chunk, stage);
 
   const std::uint32_t team = threadIdx.x / teams.size;
   if (team * stretch >= size) return;
   for (std::uint32_t pack = threadIdx.x % teams.size; pack < teams.packs; pack += teams.size) {
-    add_runs(stage + team * stretch, stage + min((team + 1) * stretch, size),
-             input_column<Pack>(dense, chunk.frame, teams.packs, pack),
-             output_column<Pack>(dense, chunk.frame, teams.packs, pack));
+    add_runs<gathers>(stage + team * stretch, stage + min((team + 1) * stretch, size),
+                      input_column<Pack>(dense, chunk.frame, teams.packs, pack),
+                      output_column<Pack>(dense, chunk.frame, teams.packs, pack));
   }
+}
+
+template <class Pack, std::uint32_t PerThread>
+void add_chunks(const Queue& queue, const CooArrays& coo, const FrameGroup& group, const DenseOperands& dense,
+                Teams teams) {
+  constexpr std::uint32_t size = Tuning::threads * PerThread;
+  constexpr std::uint32_t gathers = Tuning::gathers(sizeof(Pack), PerThread);
+  const std::uint32_t stretch = ceil_div(size, teams.count * gathers) * gathers;
+  launch(coo_product<Pack, PerThread>, {.blocks = group.chunks(size), .threads = Tuning::threads}, queue, coo,
+         dense, teams, stretch, group);
 }
 
 void add_group(const Queue& queue, const CooArrays& coo, const FrameGroup& group,
@@ -131,11 +148,9 @@ void add_group(const Queue& queue, const CooArrays& coo, const FrameGroup& group
     if (teams.packs == 1) return add_narrow_product(queue, coo, group, dense);
     const std::size_t entries = group.offsets[group.count] - group.offsets[0];
     const bool few = entries < Tuning::few_entries && entries < Tuning::few_for_a_pack * teams.packs;
-    const std::uint32_t size = Tuning::threads * (few ? 1 : Tuning::per_thread);
-    const std::uint32_t stretch = ceil_div(size, teams.count * Tuning::gathers) * Tuning::gathers;
-    launch(few ? coo_product<Pack, 1> : coo_product<Pack, Tuning::per_thread>,
-           {.blocks = group.chunks(size), .threads = Tuning::threads}, queue, coo, dense, teams, stretch,
-           group);
+    if (!few) return add_chunks<Pack, Tuning::per_thread>(queue, coo, group, dense, teams);
+    (entries < Tuning::very_few_entries ? add_chunks<Pack, 1> : add_chunks<Pack, 2>)(queue, coo, group, dense,
+                                                                                     teams);
   });
 }
 
