@@ -8,6 +8,12 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Og> $<$<COMPILE_LANGUAGE:CUDA>:-X
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections>)
 add_link_options(LINKER:--gc-sections)
 set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+# The tests' own kernels are compiled once for each card, and not again for older ones.
+set(cards ${CMAKE_CUDA_ARCHITECTURES})
+list(FILTER cards INCLUDE REGEX "-real$")
+if(cards)
+  string(REPLACE -real "" CMAKE_CUDA_ARCHITECTURES "${cards}")
+endif()
 
 set(test_kernels ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/test_kernels.ptx)
 add_custom_command(OUTPUT ${test_kernels}

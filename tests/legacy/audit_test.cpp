@@ -88,8 +88,8 @@ TEST_F(AuditOnGpu, ItsCommandInheritsWhatMainFills) {
 }
 
 TEST_F(AuditOnGpu, NamesAManagedVariableOnlyIfTheProgramNeedsIsolation) {
-  EXPECT_THAT(audit("./managed"), ends(0, R"("findings": [])"));
-  EXPECT_THAT(values_of("kind", audit("./managed conflict")),
+  EXPECT_THAT(audit("./managed.static"), ends(0, R"("findings": [])"));
+  EXPECT_THAT(values_of("kind", audit("./managed.static conflict")),
               testing::IsSupersetOf({"global_conflict", "managed_variable"}));
 }
 

@@ -27,4 +27,7 @@ inline auto says_nothing_of(const std::string& part) {
   return testing::Field(&Outcome::output, testing::Not(testing::HasSubstr(part)));
 }
 
+/// Every scenario was right, and isoctx had nothing to say.
+inline auto is_right() { return testing::AllOf(ends(0, ": right"), says_nothing_of("isoctx")); }
+
 }  // namespace isoctx::test

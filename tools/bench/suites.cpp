@@ -10,8 +10,7 @@ Suite contexts_suite();
 Suite legacy_suite();
 
 std::vector<Suite> suites() {
-  // The contexts come first, in a fresh process: after some other rows the driver's queries cost more.
-  return {contexts_suite(), lu_suite(), gridding_suite(), harmonic_suite(), legacy_suite()};
+  return {lu_suite(), gridding_suite(), harmonic_suite(), contexts_suite(), legacy_suite()};
 }
 
 }  // namespace isoctx::bench

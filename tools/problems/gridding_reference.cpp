@@ -29,16 +29,17 @@ void for_each_entry(const GriddingShape& shape, const HostCoo& matrices, const a
 std::vector<Precise> fourier_sum(const std::vector<Precise>& data, std::size_t length, std::size_t inner,
                                  double sign) {
   const auto n = static_cast<double>(length);
-  const double centre = std::floor(n / 2);
+  const std::size_t centre = length / 2;
+  std::vector<Precise> roots(length);
+  for (std::size_t k = 0; k < length; ++k)
+    roots[k] = std::polar(1 / std::sqrt(n), sign * 2 * std::numbers::pi * static_cast<double>(k) / n);
   std::vector<Precise> result(data.size());
-  for (std::size_t k = 0; k < length; ++k) {
-    for (std::size_t p = 0; p < length; ++p) {
-      const double turns = (static_cast<double>(k) - centre) * (static_cast<double>(p) - centre) / n;
-      const Precise root = std::polar(1 / std::sqrt(n), sign * 2 * std::numbers::pi * turns);
-      for (std::size_t start = 0; start < data.size(); start += length * inner) {
-        for (std::size_t i = 0; i < inner; ++i) {
+  for (std::size_t start = 0; start < data.size(); start += length * inner) {
+    for (std::size_t k = 0; k < length; ++k) {
+      for (std::size_t p = 0; p < length; ++p) {
+        const Precise root = roots[(k + length - centre) * (p + length - centre) % length];
+        for (std::size_t i = 0; i < inner; ++i)
           result[start + k * inner + i] += root * data[start + p * inner + i];
-        }
       }
     }
   }

@@ -167,10 +167,13 @@ SOLO(a_kernel_of_main_fills_a_table) {
   return on_threads(1, [](int) { return get(counter) == 8; });
 }
 
-SOLO(sixty_four_threads) {
-  std::barrier<> meet{64};
-  return on_threads(64, [&](int me) { return counts_alone(me, meet, [] { count<<<1, 1>>>(); }); });
+inline bool each_counts_alone(int threads) {
+  std::barrier<> meet{threads};
+  return on_threads(threads, [&](int me) { return counts_alone(me, meet, [] { count<<<1, 1>>>(); }); });
 }
+
+SOLO(two_threads) { return each_counts_alone(2); }
+SOLO(sixty_four_threads) { return each_counts_alone(64); }
 
 SOLO(count_once) {
   count<<<1, 1>>>();

@@ -8,7 +8,7 @@ __managed__ int total = 0;
 __constant__ int step = 1;
 __global__ void add() { atomicAdd(&total, step); }
 
-int main(int argc, char** /*argv*/) {
+extern "C" int run_scenarios(int argc, char** /*argv*/) {
   std::barrier meet{2};
   const auto work = [&](int own) {
     if (argc > 1) cudaMemcpyToSymbol(step, &own, sizeof own);
@@ -24,4 +24,7 @@ int main(int argc, char** /*argv*/) {
   }
   cudaDeviceSynchronize();
   std::printf("total %d\n", total);
+  return 0;
 }
+
+int main(int argc, char** argv) { return run_scenarios(argc, argv); }

@@ -1,4 +1,4 @@
-// Built in every form: with either runtime, with separate compilation, per-thread streams, and as a plug-in.
+// The scenarios that need the runtime alone.
 
 // clang-format off
 #include "globals.cuh"

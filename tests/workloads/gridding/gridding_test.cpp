@@ -157,6 +157,7 @@ TEST_F(GriddingSmall, TransformsAreRightForEveryRadixAndForPrimes) {
                                                                                               {2, 250, 2},
                                                                                               {17, 57, 3},
                                                                                               {1, 323, 1},
+                                                                                              {46, 29, 2},
                                                                                               {131, 2, 5},
                                                                                               {143, 3, 1}}) {
     expect_right_transforms(gpu(), {.height = height, .width = width, .coils = coils}, 2);
@@ -188,6 +189,21 @@ TEST_F(GriddingLarge, FramesMayOutnumberALaunch) {
   expect_right_products(
       gpu(), GriddingProblem{
                  {.shape = {.height = 2, .width = 2, .samples = 2}, .frames = 66'000, .kernel_width = 1}});
+}
+
+TEST_F(GriddingLarge, TransformsAreRightForEveryLengthUpTo520) {
+  for (std::size_t length = 1; length <= 520; ++length) {
+    const std::size_t other = 1 + length % 2;
+    const bool across = length % 3 != 0;
+    expect_right_transforms(
+        gpu(), {.height = across ? other : length, .width = across ? length : other, .coils = 1 + length % 5},
+        1);
+  }
+}
+
+TEST_F(GriddingLarge, TransformsAreRightWithMoreLinesThanTheDeviceTakesAtOnce) {
+  expect_right_transforms(gpu(), {.height = 23, .width = 24, .coils = 35}, 40);
+  expect_right_transforms(gpu(), {.height = 2, .width = 131, .coils = 17}, 200);
 }
 
 TEST_F(GriddingLarge, TransformsAreRightForLongSides) {

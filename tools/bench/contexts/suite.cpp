@@ -64,6 +64,8 @@ Measurement task_rate(const auto& submit, std::atomic<bool>& correct) {
 Outcome tasks(Bench& /*bench*/) {
   std::atomic<bool> correct = true;
   WorkerPool pool{{.threads = 4, .model = Model::shared}};
+  // Until a wait for the whole context, the driver looks at the streams of earlier rows in every query.
+  pool.contexts().front().synchronize();
   const auto ours =
       task_rate([&](int i) { return pool.submit([i](Workspace& /*gpu*/) { return i; }); }, correct);
   boost::basic_thread_pool boosts{4};

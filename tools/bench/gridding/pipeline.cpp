@@ -7,6 +7,7 @@
 
 #include "bench/each_model.hpp"
 #include "bench/gridding/rows.hpp"
+#include "bench/gridding/vendor_fft.hpp"
 #include "bench/gridding/vendor_spmm.hpp"
 #include "problems/error.hpp"
 
@@ -141,12 +142,12 @@ void usual_recipe(Workspace& gpu, const GriddingShape& shape, const GriddingFram
   gpu.synchronize();
 }
 
-/// The same frames as the recipe wants them: conjugated, with centring signs, and coil by coil.
+/// The same frames as the recipe wants them: conjugated, with centring phases, and coil by coil.
 GriddingProblem for_recipe(const GriddingProblem& problem) {
   GriddingProblem changed = problem;
   const auto& [height, width, samples, coils] = problem.shape;
   for (std::size_t k = 0; k < changed.values.size(); ++k) {
-    changed.values[k] = centring_sign(problem.shape, problem.columns[k]) * std::conj(problem.values[k]);
+    changed.values[k] = std::conj(centring_phase(problem.shape, problem.columns[k]) * problem.values[k]);
   }
   for (std::size_t i = 0; i < changed.samples.size(); ++i) {
     const std::size_t within = i % (samples * coils);
@@ -160,7 +161,8 @@ std::vector<Complex> from_recipe(const GriddingShape& shape, const std::vector<C
   std::vector<Complex> image(planar.size());
   for (std::size_t i = 0; i < image.size(); ++i) {
     const std::size_t cell = i / shape.coils;
-    image[i] = scale * centring_sign(shape, cell) * planar[i % shape.coils * shape.cells() + cell];
+    image[i] =
+        scale * std::conj(centring_phase(shape, cell)) * planar[i % shape.coils * shape.cells() + cell];
   }
   return image;
 }

@@ -1,13 +1,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <isoctx/cublas.hpp>
 #include <isoctx/gridding.hpp>
 #include <optional>
 
 #include "bench/gridding/rows.hpp"
-
+#include "bench/gridding/vendor_fft.hpp"
 #include "bench/gridding/vendor_spmm.hpp"
 #include "problems/error.hpp"
 
@@ -84,8 +83,7 @@ class VendorNormal {
         frames_{problem.frames()},
         forward_matrices_{gpu, problem, folded_values(problem, false), false},
         adjoint_matrices_{gpu, problem, folded_values(problem, true), true},
-        maps_{gpu.upload(folded_maps(maps))},
-        ones_{gpu.upload(std::vector<Complex>(shape_.coils, 1))},
+        fft_{gpu, shape_, frames_, maps, Planes::by_coil},
         samples_{gpu.allocate<Complex>(problem.samples.size())} {
     gpu.zero(grids_);
     gpu.zero(interleaved_);
@@ -110,20 +108,12 @@ class VendorNormal {
 
   void operator()(const Buffer<Complex>& in, Buffer<Complex>& out) {
     const std::size_t plane = frames_ * shape_.cells();
-    const auto size = static_cast<int>(plane);
-    for (std::size_t coil = 0; coil < shape_.coils; ++coil)
-      weigh(coil, in.data(), grids_.data() + coil * plane);
-    fft(CUFFT_FORWARD);
+    fft_.to_grids(in.data(), grids_.data());
     if (transposes_) transpose(gpu_, grids_.data(), interleaved_.data(), shape_.coils, plane);
     forward_->multiply();
     adjoint_->multiply();
     if (transposes_) transpose(gpu_, interleaved_.data(), grids_.data(), plane, shape_.coils);
-    fft(CUFFT_INVERSE);
-    for (std::size_t coil = 0; coil < shape_.coils; ++coil) {
-      weigh(shape_.coils + coil, grids_.data() + coil * plane, grids_.data() + coil * plane);
-    }
-    check(cublasCgemv(cublas(gpu_), CUBLAS_OP_N, size, static_cast<int>(shape_.coils), &one,
-                      native(grids_.data()), size, native(ones_.data()), 1, &zero, native(out.data()), 1));
+    fft_.to_images(grids_.data(), out.data());
   }
 
  private:
@@ -132,34 +122,11 @@ class VendorNormal {
     for (std::size_t frame = 0; frame < problem.frames(); ++frame) {
       const auto weights = problem.frame_weights(frame);
       for (std::size_t k = problem.frame_offsets[frame]; k < problem.frame_offsets[frame + 1]; ++k) {
-        const Complex value = centring_sign(problem.shape, problem.columns[k]) * problem.values[k];
+        const Complex value = centring_phase(problem.shape, problem.columns[k]) * problem.values[k];
         values[k] = adjoint ? weights[problem.rows[k]] * std::conj(value) : value;
       }
     }
     return values;
-  }
-
-  /// [coil][cell], and then their conjugates.
-  [[nodiscard]] std::vector<Complex> folded_maps(const std::vector<Complex>& maps) const {
-    const float scale = 1 / std::sqrt(static_cast<float>(shape_.cells()));
-    std::vector<Complex> folded(2 * maps.size());
-    for (std::size_t i = 0; i < maps.size(); ++i) {
-      const std::size_t cell = i % shape_.cells();
-      folded[i] = scale * centring_sign(shape_, cell) * maps[cell * shape_.coils + i / shape_.cells()];
-      folded[maps.size() + i] = std::conj(folded[i]);
-    }
-    return folded;
-  }
-
-  void weigh(std::size_t map, const Complex* from, Complex* to) {
-    const auto cells = static_cast<int>(shape_.cells());
-    check(cublasCdgmm(cublas(gpu_), CUBLAS_SIDE_LEFT, cells, static_cast<int>(frames_), native(from), cells,
-                      native(maps_.data() + map * shape_.cells()), 1, native(to), cells));
-  }
-
-  void fft(int direction) {
-    check(cufftExecC2C(planar_fft(gpu_, shape_, frames_), native(grids_.data()), native(grids_.data()),
-                       direction));
   }
 
   Workspace& gpu_;
@@ -167,8 +134,7 @@ class VendorNormal {
   std::size_t frames_;
   VendorMatrices forward_matrices_;
   VendorMatrices adjoint_matrices_;
-  Buffer<Complex> maps_;
-  Buffer<Complex> ones_;
+  VendorFft fft_;
   Buffer<Complex> samples_;
   Buffer<Complex> grids_ = gpu_.allocate<Complex>(frames_ * shape_.cells() * shape_.coils);
   Buffer<Complex> interleaved_ = gpu_.allocate<Complex>(grids_.size());

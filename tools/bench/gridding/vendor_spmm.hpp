@@ -2,9 +2,7 @@
 
 // cusparseSpMM over all frames at once, in every form that it offers.
 
-#include <complex>
 #include <cstdint>
-#include <isoctx/cufft.hpp>
 #include <isoctx/cusparse.hpp>
 #include <isoctx/workspace.hpp>
 #include <span>
@@ -12,27 +10,15 @@
 #include <vector>
 
 #include "bench/descriptors.hpp"
+#include "bench/gridding/numbers.hpp"
 #include "problems/gridding.hpp"
 
 namespace isoctx::bench {
 
-using Complex = std::complex<float>;
-
-inline constexpr cuComplex one{1, 0};
-inline constexpr cuComplex zero{0, 0};
 inline constexpr auto base = CUSPARSE_INDEX_BASE_ZERO;
-
-inline cuComplex* native(Complex* numbers) { return reinterpret_cast<cuComplex*>(numbers); }
-inline const cuComplex* native(const Complex* numbers) { return reinterpret_cast<const cuComplex*>(numbers); }
 
 /// Queues to[column][row] = from[row][column].
 void transpose(Workspace& gpu, const Complex* from, Complex* to, std::size_t rows, std::size_t columns);
-
-/// The workspace's plan for plain FFTs of `frames` frames, each coil's grid contiguous.
-[[nodiscard]] inline cufftHandle planar_fft(Workspace& gpu, const GriddingShape& shape, std::size_t frames) {
-  return cufft(gpu, {.extents = {static_cast<long long>(shape.height), static_cast<long long>(shape.width)},
-                     .batch = static_cast<long long>(frames) * static_cast<long long>(shape.coils)});
-}
 
 /// Row-sorted frames of equal length on the device, numbered both frame by frame and as one block-diagonal
 /// matrix. Products do not conjugate, so for an adjoint the values come conjugated, at no cost to cuSPARSE.

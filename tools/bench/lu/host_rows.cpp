@@ -48,37 +48,49 @@ class Load {
     return seconds.rate(static_cast<double>(problem.batch.size()));
   }
 
-  /// The rate of OpenBLAS, in place on a copy that is made beforehand.
+  /// The rate of OpenBLAS, which overwrites its matrix: in place on a copy that is made beforehand, or on one
+  /// that each thread makes in its cache, whichever is faster.
   [[nodiscard]] Measurement lapack_rate() {
     std::vector<double> factors;
-    const auto share = [&](std::size_t /*thread*/, std::size_t first, std::size_t end) {
+    const auto in_place = [&](std::size_t /*thread*/, std::size_t first, std::size_t end) {
       std::vector<int> pivots(shape.order);
       for (std::size_t i = first; i < end; ++i)
         lapack::gesv(part(std::span{factors}, i, shape.order), std::span{pivots}, x(i));
     };
-    return rate(share, [&] {
-      factors = problem.a;
-      x_ = problem.b;
-    });
+    const auto in_cache = [&](std::size_t /*thread*/, std::size_t first, std::size_t end) {
+      std::vector<int> pivots(shape.order);
+      std::vector<double> own(a(0).size());
+      for (std::size_t i = first; i < end; ++i) {
+        std::ranges::copy(a(i), own.begin());
+        lapack::gesv(std::span{own}, std::span{pivots}, x(i));
+      }
+    };
+    return std::ranges::max(rate(in_place, [&] { factors = problem.a, x_ = problem.b; }),
+                            rate(in_cache, [&] { x_ = problem.b; }), {}, &Measurement::median);
   }
 
-  /// Our rate under `shared`, with that of the other models as a note. The caller adds the baseline.
-  [[nodiscard]] Outcome ours(
-      const std::function<void(BatchSolver<double>&, std::size_t, std::size_t)>& share) {
-    Outcome outcome{.work = {.link_bytes = static_cast<double>(a(0).size_bytes() + b(0).size_bytes())}};
-    // The rates drift by more than the models differ, so the models take turns.
+  /// Our rate under `shared` and the baseline's, with ours under the other models as a note. The rates drift
+  /// by more than the models differ, so all take turns.
+  [[nodiscard]] Outcome compare(
+      const std::function<void(BatchSolver<double>&, std::size_t, std::size_t)>& share,
+      const std::function<Measurement()>& baseline) {
     constexpr std::size_t turns = 5;
     std::map<Model, BatchSolver<double>> solvers;
     std::map<Model, std::vector<double>> rates;
-    for (std::size_t step = 0; step < turns * all_models.size(); ++step) {
-      const Model model = all_models.at(step % all_models.size());
-      const BatchSolverOptions options{.model = model, .settings = {.launches = Launches::isoctx_only}};
-      auto& solver = solvers.try_emplace(model, options).first->second;
-      rates[model].push_back(rate([&](std::size_t /*thread*/, std::size_t first, std::size_t end) {
-                               share(solver, first, end);
-                             }).median);
+    std::vector<double> baseline_rates;
+    while (baseline_rates.size() < turns) {
+      for (const Model model : all_models) {
+        const BatchSolverOptions options{.model = model, .settings = {.launches = Launches::isoctx_only}};
+        auto& solver = solvers.try_emplace(model, options).first->second;
+        rates[model].push_back(rate([&](std::size_t /*thread*/, std::size_t first, std::size_t end) {
+                                 share(solver, first, end);
+                               }).median);
+      }
+      baseline_rates.push_back(baseline().median);
     }
-    outcome.ours = tools::summarize(rates.extract(Model::shared).mapped());
+    Outcome outcome{.ours = tools::summarize(rates.extract(Model::shared).mapped()),
+                    .baseline = tools::summarize(baseline_rates),
+                    .work = {.link_bytes = static_cast<double>(a(0).size_bytes() + b(0).size_bytes())}};
     for (const auto& [model, readings] : rates) {
       outcome.note += fmt::format("{}{}: {:.0f}k/s", outcome.note.empty() ? "" : ", ", to_string(model),
                                   tools::summarize(readings).median / 1e3);
@@ -154,16 +166,17 @@ class VendorThread {
 
 Outcome blocking(Bench& bench, std::size_t order) {
   Load load{order, blocking_systems};
-  Outcome outcome = load.ours([&](BatchSolver<double>& solver, std::size_t first, std::size_t end) {
+  const auto ours = [&](BatchSolver<double>& solver, std::size_t first, std::size_t end) {
     for (std::size_t i = first; i < end; ++i)
       check(solver.solve(load.shape, load.a(i), load.b(i), load.x(i)));
-  });
+  };
   std::vector<VendorThread> vendor;
   vendor.reserve(threads);
   while (vendor.size() < threads) vendor.emplace_back(bench.gpu().domain(), load.shape);
-  outcome.baseline = load.rate([&](std::size_t thread, std::size_t first, std::size_t end) {
+  const auto theirs = [&](std::size_t thread, std::size_t first, std::size_t end) {
     vendor[thread].solve(load, first, end);
-  });
+  };
+  Outcome outcome = load.compare(ours, [&] { return load.rate(theirs); });
   outcome.baseline_label = "cuBLAS with a handle, stream and pinned buffer per thread";
   outcome.note += fmt::format("; OpenBLAS: {:.0f}k/s", load.lapack_rate().median / 1e3);
   outcome.correct = load.correct();
@@ -172,14 +185,14 @@ Outcome blocking(Bench& bench, std::size_t order) {
 
 Outcome queued(std::size_t order) {
   Load load{order, queued_bytes / (order * order * sizeof(double)) / threads * threads};
-  Outcome outcome = load.ours([&](BatchSolver<double>& solver, std::size_t first, std::size_t end) {
+  const auto ours = [&](BatchSolver<double>& solver, std::size_t first, std::size_t end) {
     std::vector<Future<LuStatus>> done;
     done.reserve(end - first);
     for (std::size_t i = first; i < end; ++i)
       done.push_back(solver.submit(load.shape, load.a(i), load.b(i), load.x(i)));
     for (auto& status : done) check(status.get());
-  });
-  outcome.baseline = load.lapack_rate();
+  };
+  Outcome outcome = load.compare(ours, [&] { return load.lapack_rate(); });
   outcome.baseline_label = fmt::format("dgesv of {}, on {} threads", lapack::description(), threads);
   outcome.correct = load.correct();
   return outcome;

@@ -1,72 +1,170 @@
 // One pass of the centred FFT, for any length, on data whose coils are interleaved.
 //
-// A block takes its lines through Stockham stages of large radix. The first stage reads device memory and the
-// last writes it, so each number crosses the memory bus once, and centring, scaling and coil maps are folded
-// into those two accesses.
+// A block takes its lines through stages of large radix. The first reads device memory and the last writes
+// it, so each number crosses the memory bus once. A factor that has no butterfly comes last, where it needs
+// no twiddles, and gets plain sums.
 
-#include <algorithm>
-
-#include "ceil_div.hpp"
+#include "fft_lines.cuh"
 #include "fft_stages.cuh"
-#include "launch.cuh"
 
 namespace isoctx::detail {
 namespace {
 
-struct Tuning {
-  static constexpr std::uint32_t threads = 256;          // At most.
-  static constexpr std::uint32_t blocks = 4;             // On a multiprocessor.
-  static constexpr std::size_t shared_bytes = 72 << 10;  // Beyond this a block takes fewer lines.
-  static constexpr std::uint32_t summed_terms = 100;     // Beyond this a chirp is faster.
-};
+constexpr int loads_in_flight = 8;
 
-__global__ void __launch_bounds__(Tuning::threads, Tuning::blocks)
-    fft_pass(const __grid_constant__ FftPass pass, const __grid_constant__ FftPlan plan) {
-  extern __shared__ float2 roots[];  // Then the one or two buffers between which the stages alternate.
-  for_each_in_block(pass.length, [&](std::uint32_t k) { roots[k] = turned_by(k, pass.length); });
-  const auto buffer = [&](std::uint32_t stage) { return roots + pass.length * (1 + stage % 2 * blockDim.x); };
-
-  const std::uint32_t outer = blockIdx.x / plan.tiles;
-  for (std::uint32_t first = blockIdx.x % plan.tiles * blockDim.x; first < pass.inner;
-       first += plan.tiles * blockDim.x) {
-    const Line line{pass, outer, first + threadIdx.x};
-    for (std::uint32_t i = 0, done = 1; i < plan.stages; done *= plan.radices[i++]) {
-      const Stage stage{&line, roots,  buffer(i + 1) + threadIdx.x, buffer(i) + threadIdx.x, pass.length,
-                        done,  i == 0, i + 1 == plan.stages};
-      if (first + threadIdx.x < pass.inner) stage.run(plan.radices[i], Radices{});
-      __syncthreads();
-    }
-    if (pass.coil_step == CoilStep::combine) {
-      combine(buffer(plan.stages - 1), pass.length, min(blockDim.x, pass.inner - first), first != 0,
-              pass.output + std::size_t{outer} * pass.length);
-      __syncthreads();
+/// The first stage. Small butterflies load together.
+template <int Radix>
+__device__ __forceinline__ void enter(const Line& line, const SharedLine& shared, const FftStage& stage) {
+  constexpr int batch = Radix < loads_in_flight ? loads_in_flight / Radix : 1;
+  for (std::uint32_t first = shared.thread; first < stage.span; first += batch * shared.threads) {
+    const auto number = [&](int b) { return first + b * shared.threads; };
+    float2 loaded[batch * Radix];
+    line.load(loaded, [&](int i) { return min(number(i / Radix), stage.span - 1) + i % Radix * stage.span; });
+    for (int b = 0; b < batch; ++b) {
+      float2 x[Radix];
+      for (int i = 0; i < Radix; ++i) x[i] = loaded[b * Radix + i];
+      if (number(b) < stage.span) shared.split(stage, {number(b), number(b)}, x);
     }
   }
 }
 
-}  // namespace
-
-std::size_t max_fft_length(const Device& device) {
-  return device.shared_bytes_per_block / (3 * sizeof(float2));
+/// Where the inputs lie of the last butterfly that gives the output at `position`.
+__device__ std::uint32_t slot_of(const FftPlan& plan, std::uint32_t position) {
+  std::uint32_t slot = 0;
+#pragma unroll 1
+  for (std::uint32_t i = 0; i + 1 < plan.stage_count; ++i) {
+    const auto [higher, digit] = plan.stages[i].radix.divide(position);
+    slot += digit * plan.stages[i].span;
+    position = higher;
+  }
+  return slot;
 }
 
-void transform(const Queue& queue, const FftPass& pass) {
-  FftPlan plan{pass.length, Radices{}};
-  if (plan.summed_terms > Tuning::summed_terms && transform_by_chirp(queue, pass)) return;
-  const bool combines = pass.coil_step == CoilStep::combine;
-  const std::size_t buffers = std::clamp(plan.stages - (combines ? 0 : 1), 1U, 2U);
-  const auto shared_bytes = [&](std::uint32_t lines) {
-    return (1 + buffers * lines) * pass.length * sizeof(float2);
-  };
+template <int Radix>
+__device__ __forceinline__ void leave(const Line& line, const SharedLine& shared, const FftPlan& plan) {
+  const FftStage& stage = plan.last();
+  for (std::uint32_t j = shared.thread; j < stage.pieces; j += shared.threads) {
+    float2 x[Radix];
+    shared.read(stage, slot_of(plan, j), x);
+    dft(x);
+    line.store(x, [&](int i) { return j + i * stage.pieces; }, [](int) { return true; });
+  }
+}
 
-  const std::uint32_t lines = lines_of_a_block(
-      pass, std::min(Tuning::shared_bytes, queue.device.shared_bytes_per_block), shared_bytes);
-  plan.tiles = combines ? 1 : ceil_div(pass.inner, lines);
-  launch(fft_pass,
-         {.blocks = static_cast<unsigned>(pass.outer * plan.tiles),
-          .threads = {lines, std::min(plan.jobs(pass.length), Tuning::threads / lines)},
-          .shared_bytes = shared_bytes(lines)},
-         queue, pass, plan);
+/// The roots for a thread's pairs of outputs, for one pair of inputs after the other.
+struct TabledRoots {
+  static constexpr int pairs = tabled_pairs;
+
+  __device__ TabledRoots(const SharedLine& shared, const FftPlan& plan, std::uint32_t lowest)
+      : row{shared.roots - plan.memory.roots + lowest}, pitch{plan.last().sharers(pairs) * pairs} {}
+
+  __device__ static void fill(float2* table, const float2* roots, const FftStage& stage) {
+    const std::uint32_t pitch = stage.sharers(pairs) * pairs;
+    for (std::uint32_t i = threadIdx.y; i < stage.radix / 2; i += blockDim.y) {
+      for (std::uint32_t k = threadIdx.x; k < pitch; k += blockDim.x)
+        table[i * pitch + k] = roots[stage.radix.divide((i + 1) * k).remainder * stage.pieces];
+    }
+  }
+
+  __device__ void next(float2 (&roots)[pairs]) {
+    for (int q = 0; q < pairs; q += 2) {
+      const float4 two = reinterpret_cast<const float4*>(row)[q / 2];
+      roots[q] = {two.x, two.y};
+      roots[q + 1] = {two.z, two.w};
+    }
+    row += pitch;
+  }
+
+  const float2* row;
+  std::uint32_t pitch;
+};
+
+/// The same from the roots of the whole length.
+struct SteppedRoots {
+  static constexpr int pairs = untabled_pairs;
+
+  __device__ SteppedRoots(const SharedLine& shared, const FftPlan& plan, std::uint32_t lowest)
+      : all{shared.roots}, length{plan.length} {
+    for (int q = 0; q < pairs; ++q) steps[q] = (lowest + q) * plan.last().pieces;
+  }
+
+  __device__ void next(float2 (&roots)[pairs]) {
+    for (int q = 0; q < pairs; ++q) roots[q] = all[at[q] = wrapped(at[q] + steps[q], length)];
+  }
+
+  const float2* all;
+  std::uint32_t length;
+  std::uint32_t steps[pairs];
+  std::uint32_t at[pairs]{};
+};
+
+/// The last stage for any odd radix, whose outputs are formed in pairs as odd_dft does.
+template <class Roots>
+__device__ __forceinline__ void leave_by_sums(const Line& line, const SharedLine& shared,
+                                              const FftPlan& plan) {
+  constexpr int pairs = Roots::pairs;
+  const FftStage& stage = plan.last();
+  const std::uint32_t radix = stage.radix;
+  for (std::uint32_t job = shared.thread; job < stage.pieces * stage.sharers(pairs); job += shared.threads) {
+    const auto [sharer, j] = stage.butterflies.divide(job);
+    const std::uint32_t lowest = sharer * pairs;
+    const float2* inputs = shared.values + slot_of(plan, j) * shared.pitch;
+    Roots roots{shared, plan, lowest};
+    float2 cosines[pairs];
+    float2 sines[pairs]{};
+    for (float2& sum : cosines) sum = inputs[0];
+#pragma unroll(tabled_pairs * 2 / pairs)
+    for (std::uint32_t i = 1; i <= radix / 2; ++i) {
+      const float2 low = inputs[i * shared.pitch];
+      const float2 high = inputs[(radix - i) * shared.pitch];
+      float2 factors[pairs];
+      roots.next(factors);
+      for (int q = 0; q < pairs; ++q) {
+        cosines[q] = cosines[q] + factors[q].x * (low + high);
+        sines[q] = sines[q] + factors[q].y * (low - high);
+      }
+    }
+    float2 x[2 * pairs];
+    for (int q = 0; q < pairs; ++q) {
+      x[2 * q] = cosines[q] - rotated<1, 4>(sines[q]);
+      x[2 * q + 1] = cosines[q] + rotated<1, 4>(sines[q]);
+    }
+    const auto pair = [&](int i) { return lowest + i / 2; };
+    line.store(
+        x, [&, j = j](int i) { return j + (i % 2 == 0 ? pair(i) : radix - pair(i)) * stage.pieces; },
+        [&](int i) { return pair(i) <= radix / 2 && (i != 1 || lowest != 0); });
+  }
+}
+
+__global__ void __launch_bounds__(most_fft_threads, resident_fft_threads / most_fft_threads)
+    direct_pass(const __grid_constant__ FftPass pass, const __grid_constant__ FftPlan plan) {
+  extern __shared__ __align__(16) float2 table[];
+  const SharedLine shared = SharedLine::own(plan, table);
+  tabulate(table + plan.memory.roots, plan.length,
+           [&](std::uint32_t k) { return turned_by(k, plan.length); });
+  __syncthreads();
+  const bool tabled = plan.memory.roots != 0;
+  if (tabled) TabledRoots::fill(table, shared.roots, plan.last());
+
+  for_each_line(pass, plan, table, [&](const Line& line, bool exists) __attribute__((always_inline)) {
+    const FftStage& first = plan.stages[0];
+    if (exists) with_radix(DirectRadices{}, first, [&](auto radix) { enter<radix>(line, shared, first); });
+    __syncthreads();
+    for (std::uint32_t i = 1; i + 1 < plan.stage_count; ++i) {
+      if (exists) shared.split_all(DirectRadices{}, plan.stages[i]);
+      __syncthreads();
+    }
+    if (!exists ||
+        with_radix(DirectRadices{}, plan.last(), [&](auto radix) { leave<radix>(line, shared, plan); }))
+      return;
+    tabled ? leave_by_sums<TabledRoots>(line, shared, plan) : leave_by_sums<SteppedRoots>(line, shared, plan);
+  });
+}
+
+}  // namespace
+
+void transform_directly(const Queue& queue, const FftPass& pass, const FftPlan& plan) {
+  launch(direct_pass, grid_of(plan), queue, pass, plan);
 }
 
 }  // namespace isoctx::detail

@@ -5,7 +5,7 @@
 
 #include "arguments.hpp"
 #include "coo.hpp"
-#include "fft_kernels.hpp"
+#include "fft.hpp"
 #include "native.hpp"
 #include "product.hpp"
 
@@ -48,10 +48,9 @@ class Fft {
     if (!maps.empty()) detail::require_array(gpu, maps, grid, "the array of maps");
     detail::require_apart(maps.bytes(), grids.bytes());
     if (!maps.empty() || images.data() != grids.data()) detail::require_apart(images.bytes(), grids.bytes());
-    detail::require_at_most(frames_ * std::max(shape.height, shape.width * shape.coils),
+    detail::require_at_most(frames_ * std::max(shape.height, shape.width) * shape.coils,
                             detail::max_sparse_index, "the number of lines to transform");
-    detail::require_at_most(std::max(shape.height, shape.width), detail::max_fft_length(gpu.device()),
-                            "the longer side of the FFT");
+    detail::require_fft_length(gpu.device(), std::max(shape.height, shape.width));
   }
 
   void along_rows(const Complex* from, Complex* to, bool inverse) const {

@@ -10,6 +10,7 @@
 #include <ranges>
 
 #include "arguments.hpp"
+#include "fft.hpp"
 #include "pipeline_slot.hpp"
 
 namespace isoctx {
@@ -53,8 +54,7 @@ class GriddingPipeline::State {
     const detail::FrameSizes sizes = frame_sizes(gridding.shape(), options);
     depth_ = affordable_depth(sizes, options);
     Workspace gpu{domain};
-    gridding.to_images(gpu, DeviceSpan<Gridding::Complex>{},
-                       {});  // Refuses a grid that is too large for the FFT.
+    detail::require_fft_length(gpu.device(), std::max(gridding.shape().height, gridding.shape().width));
     maps_ = gpu.upload(options.maps);
     gpu.synchronize();
     while (waiting_.size() < depth_) waiting_.emplace_back(domain, gridding, sizes, maps_);

@@ -65,18 +65,22 @@ __device__ __forceinline__ void odd_dft(float2 (&x)[N]) {
 
 template <int N>
 __device__ __forceinline__ void dft(float2 (&x)[N]) {
-  if constexpr (N % 2 == 1) {
+  constexpr int parts = N % 2 == 0 ? 2 : N % 3 == 0 ? 3 : N;
+  if constexpr (N == 2) {
+    const float2 difference = x[0] - x[1];
+    x[0] = x[0] + x[1];
+    x[1] = difference;
+  } else if constexpr (parts == N) {
     odd_dft(x);
   } else {
-    float2 even[N / 2];
-    float2 odd[N / 2];
-    unrolled<N / 2>([&](auto k) { even[k] = x[2 * k], odd[k] = x[2 * k + 1]; });
-    dft(even);
-    dft(odd);
-    unrolled<N / 2>([&](auto k) {
-      const float2 turned = rotated<decltype(k)::value, N>(odd[k]);
-      x[k] = even[k] + turned;
-      x[k + N / 2] = even[k] - turned;
+    float2 part[parts][N / parts];
+    unrolled<N>([&](auto k) { part[k % parts][k / parts] = x[k]; });
+    unrolled<parts>([&](auto p) { dft(part[p]); });
+    unrolled<N / parts>([&](auto k) {
+      float2 y[parts];
+      unrolled<parts>([&](auto p) { y[p] = rotated<decltype(p)::value* decltype(k)::value, N>(part[p][k]); });
+      dft(y);
+      unrolled<parts>([&](auto p) { x[k + p * (N / parts)] = y[p]; });
     });
   }
 }

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "ceil_div.hpp"
+#include "complex.cuh"
 #include "launch.cuh"
 #include "row_sums.cuh"
 
@@ -56,20 +57,18 @@ struct Mixed {
   }
 
   __device__ void add(double2 products, double2 m) {
-    from_g = {fma(m.x, products.x, from_g.x), fma(m.y, products.x, from_g.y)};
-    from_c = {fma(m.x, products.y, from_c.x), fma(m.y, products.y, from_c.y)};
+    from_g = from_g + products.x * m;
+    from_c = from_c + products.y * m;
   }
 
-  __device__ double2 total(double2 w) const {
-    return {from_g.x + w.x * from_c.x - w.y * from_c.y, from_g.y + w.x * from_c.y + w.y * from_c.x};
-  }
+  __device__ double2 total(double2 w) const { return multiply_add(w, from_c, from_g); }
 };
 
 /// Where the values are streamed, y is too, which leaves the cache to x.
 template <bool Streamed>
 __device__ void put(const Mixing& out, std::size_t row, std::uint32_t harmonic, double2 value) {
   double2& y = out.y[row * out.y_stride + harmonic];
-  if (out.add) value = {y.x + value.x, y.y + value.y};
+  if (out.add) value = y + value;
   if constexpr (Streamed) {
     __stcs(&y, value);
   } else {
@@ -186,7 +185,7 @@ __global__ void __launch_bounds__(Tuning::lone_threads, 1) lone_row_kernel(Spars
   for (std::uint32_t i = 0; i < steps; ++i) mixed.add(sums[i * Tuning::team + lane], m[i]);
   double2 y = mixed.total(w);
   for (int apart = Tuning::team / 2; apart > 0; apart /= 2) {
-    y = {y.x + __shfl_xor_sync(~0U, y.x, apart), y.y + __shfl_xor_sync(~0U, y.y, apart)};
+    y = y + double2{__shfl_xor_sync(~0U, y.x, apart), __shfl_xor_sync(~0U, y.y, apart)};
   }
   if (lane == 0 && harmonic < out.harmonics) put<false>(out, row, harmonic, y);
 }

@@ -1,7 +1,8 @@
 #include "gemm.hpp"
-#include "native.hpp"
 
 #include <isoctx/cublas.hpp>
+
+#include "native.hpp"
 
 namespace isoctx::detail {
 namespace {
@@ -19,11 +20,12 @@ void mix_rows_by_gemm(Workspace& gpu, const SparseProducts& products, const Mixi
 
   const auto doubles = [](std::uint32_t pairs) { return static_cast<int>(2 * pairs); };
   const int depth = doubles(products.samples);
+  const int pitch = doubles(mixing.y_stride);
   const double one = 1;
   const double kept = mixing.add ? 1 : 0;
-  check(cublasDgemm(gpu.handle<PrivateCublas>().get(), CUBLAS_OP_T, CUBLAS_OP_N, doubles(mixing.harmonics),
-                    static_cast<int>(rows), depth, &one, &matrix->x, depth, &sums.data()->x, depth, &kept,
-                    &mixing.y[std::size_t{mixing.first_row} * mixing.y_stride].x, doubles(mixing.y_stride)),
+  check(cublasDgemm(gpu.handle<PrivateCublas>().get(), CUBLAS_OP_N, CUBLAS_OP_N, doubles(mixing.harmonics),
+                    static_cast<int>(rows), depth, &one, &matrix->x, pitch, &sums.data()->x, depth, &kept,
+                    &mixing.y[std::size_t{mixing.first_row} * mixing.y_stride].x, pitch),
         "cublasDgemm");
 }
 

@@ -134,8 +134,7 @@ struct HarmonicOperator::State {
         .piece_sums = piece_sums.data(),
         .samples = static_cast<std::uint32_t>(shape.samples),
         .streamed = g.size_bytes() + c.size_bytes() > gpu.device().l2_bytes / 2};
-    const std::size_t skipped = options.first * shape.samples;
-    const detail::Mixing mixing{.m = native(m.data()) + skipped,
+    const detail::Mixing mixing{.m = native(m.data()) + options.first * shape.samples,
                                 .w = native(w.data()) + options.first,
                                 .y = native(y) + options.first,
                                 .harmonics = static_cast<std::uint32_t>(options.count),
@@ -145,7 +144,7 @@ struct HarmonicOperator::State {
                                 .add = options.output == Output::add};
     if (!piece_sums.empty()) detail::sum_pieces(queue, products, static_cast<std::uint32_t>(pieces.size()));
     if (mixing_matrix.empty()) return detail::mix_rows(queue, products, mixing);
-    detail::mix_rows_by_gemm(gpu, products, mixing, mixing_matrix.data() + 2 * skipped);
+    detail::mix_rows_by_gemm(gpu, products, mixing, mixing_matrix.data() + options.first);
   }
 
   /// Starts on each band as soon as the part of x that it reads has arrived.
@@ -235,8 +234,12 @@ void HarmonicOperator::apply(Workspace& gpu, std::span<const double> x, std::spa
   };
   std::vector<Complex> all(in_part ? y.size() : 0);
   if (in_part) detail::require_host_memory(as_bytes(y));
-  if (in_part && wanted.output == Output::add) copy_wanted(y, all);
-  if (in_part || wanted.output == Output::add) gpu.upload(in_part ? std::span{all} : y, device_y.span());
+  if (wanted.output == Output::add) {
+    if (in_part) copy_wanted(y, all);
+    gpu.upload(in_part ? std::span{all} : y, device_y.span());
+  } else if (in_part) {
+    gpu.zero(device_y);
+  }
   if (!in_part && state_->bands.size() > 1 && detail::is_pinned(as_bytes(x)) &&
       detail::is_pinned(as_bytes(y))) {
     return state_->stream_bands(gpu, x, y, device_x, device_y, wanted);

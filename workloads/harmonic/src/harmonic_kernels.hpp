@@ -51,7 +51,7 @@ void mix_rows(const Queue& queue, const SparseProducts& products, const Mixing& 
 void sum_rows(const Queue& queue, const SparseProducts& products, std::uint32_t first_row,
               std::span<double2> sums);
 
-/// Writes the real matrix that takes those to y: (m, w m)[harmonic][real or imaginary part][sample].
+/// Writes the matrix that takes those to y, as [sample][m or w m][harmonic].
 void write_mixing_matrix(const Queue& queue, std::span<const double2> m, std::span<const double2> w,
                          double2* matrix);
 

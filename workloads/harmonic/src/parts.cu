@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "ceil_div.hpp"
+#include "complex.cuh"
 #include "launch.cuh"
 #include "row_sums.cuh"
 
@@ -53,11 +54,12 @@ __global__ void matrix_kernel(std::span<const double2> m, const double2* w, std:
                               double2* matrix) {
   const std::size_t i = own_element();
   if (i >= m.size()) return;
+  const std::size_t harmonics = m.size() / samples;
   const std::size_t harmonic = i / samples;
+  double2* pair = matrix + 2 * (i % samples) * harmonics + harmonic;
   const double2 a = m.data()[i];
-  const double2 b = w[harmonic];
-  matrix[i + harmonic * samples] = {a.x, a.x * b.x - a.y * b.y};
-  matrix[i + (harmonic + 1) * samples] = {a.y, a.x * b.y + a.y * b.x};
+  pair[0] = a;
+  pair[harmonics] = a * w[harmonic];
 }
 
 }  // namespace

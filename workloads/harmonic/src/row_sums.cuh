@@ -8,6 +8,7 @@
 #include <cuda/std/array>
 
 #include "column.cuh"
+#include "complex.cuh"
 #include "harmonic_kernels.hpp"
 
 namespace isoctx::detail {
@@ -97,10 +98,7 @@ __device__ Sums<Pack> sum_entries(const SparseProducts& in, std::uint32_t first,
 __device__ inline double2 add_up(const double2* terms, std::uint32_t count, std::uint32_t stride) {
   double2 sum{};
 #pragma unroll 8
-  for (std::uint32_t i = 0; i < count; ++i) {
-    const double2 term = terms[std::size_t{i} * stride];
-    sum = {sum.x + term.x, sum.y + term.y};
-  }
+  for (std::uint32_t i = 0; i < count; ++i) sum = sum + terms[std::size_t{i} * stride];
   return sum;
 }
 

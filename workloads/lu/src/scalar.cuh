@@ -8,20 +8,17 @@
 #include <limits>
 #include <type_traits>
 
+#include "complex.cuh"
 #include "kernels.hpp"
 
 namespace isoctx::detail::lu {
 
-template <class R>
-struct alignas(2 * sizeof(R)) Complex {
-  R re;
-  R im;
-};
-
 template <class T>
 struct OnDevice : std::type_identity<T> {};
-template <class R>
-struct OnDevice<std::complex<R>> : std::type_identity<Complex<R>> {};
+template <>
+struct OnDevice<std::complex<float>> : std::type_identity<float2> {};
+template <>
+struct OnDevice<std::complex<double>> : std::type_identity<double2> {};
 
 /// The type that kernels use for an LuScalar.
 template <class T>
@@ -47,23 +44,14 @@ struct alignas(Size * sizeof(T) < 16 ? Size * sizeof(T) : 16) Packet {
   T at[size];
 };
 
-template <class R>
-__device__ Complex<R> operator+(Complex<R> a, Complex<R> b) {
-  return {a.re + b.re, a.im + b.im};
-}
-template <class R>
-__device__ Complex<R> operator*(Complex<R> a, Complex<R> b) {
-  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
-}
-
 /// c -= a b.
 template <std::floating_point R>
 __device__ void subtract_product(R& c, R a, R b) {
   c = fma(a, -b, c);
 }
-template <class R>
-__device__ void subtract_product(Complex<R>& c, Complex<R> a, Complex<R> b) {
-  c = {fma(a.im, b.im, fma(a.re, -b.re, c.re)), fma(a.im, -b.re, fma(a.re, -b.im, c.im))};
+template <Pair C>
+__device__ void subtract_product(C& c, C a, C b) {
+  c = {fma(a.y, b.y, fma(a.x, -b.x, c.x)), fma(a.y, -b.x, fma(a.x, -b.y, c.y))};
 }
 
 /// `condition ? a : b` by value, which keeps arrays of complex numbers in registers.
@@ -71,9 +59,9 @@ template <class T>
 __device__ T select(bool condition, T a, T b) {
   return condition ? a : b;
 }
-template <class R>
-__device__ Complex<R> select(bool condition, Complex<R> a, Complex<R> b) {
-  return {condition ? a.re : b.re, condition ? a.im : b.im};
+template <Pair C>
+__device__ C select(bool condition, C a, C b) {
+  return {condition ? a.x : b.x, condition ? a.y : b.y};
 }
 
 /// What pivots are compared by, as in LAPACK.
@@ -81,17 +69,17 @@ template <std::floating_point R>
 __device__ R magnitude(R value) {
   return fabs(value);
 }
-template <class R>
-__device__ R magnitude(Complex<R> value) {
-  return fabs(value.re) + fabs(value.im);
+template <Pair C>
+__device__ auto magnitude(C value) {
+  return fabs(value.x) + fabs(value.y);
 }
 
 /// The leading bits of a value's magnitude, under a top bit that is always set. They sort as magnitudes do,
 /// with NaN above all.
 inline __device__ unsigned rank(float value) { return __float_as_uint(value) | 1U << 31; }
 inline __device__ unsigned rank(double value) { return __double2hiint(value) | 1U << 31; }
-template <class R>
-__device__ unsigned rank(Complex<R> value) {
+template <Pair C>
+__device__ unsigned rank(C value) {
   return rank(magnitude(value));
 }
 
@@ -114,12 +102,12 @@ inline __device__ double reciprocal(double pivot) {
   const double error = fma(-pivot, guess, 1.0);
   return fma(guess, fma(error, error, error), guess);
 }
-template <class R>
-__device__ Complex<R> reciprocal(Complex<R> pivot) {
-  const R scale = reciprocal(magnitude(pivot));  // Keeps the squares in range.
-  const R re = pivot.re * scale;
-  const R im = pivot.im * scale;
-  const R factor = reciprocal(re * re + im * im) * scale;
+template <Pair C>
+__device__ C reciprocal(C pivot) {
+  const auto scale = reciprocal(magnitude(pivot));  // Keeps the squares in range.
+  const auto re = pivot.x * scale;
+  const auto im = pivot.y * scale;
+  const auto factor = reciprocal(re * re + im * im) * scale;
   return {re * factor, -im * factor};
 }
 

@@ -16,9 +16,9 @@ template <class T>
 __device__ T broadcast(T value, int source, int width = warp_size) {
   return width == 1 ? value : __shfl_sync(all_lanes, value, source, width);
 }
-template <class R>
-__device__ Complex<R> broadcast(Complex<R> value, int source, int width = warp_size) {
-  return {broadcast(value.re, source, width), broadcast(value.im, source, width)};
+template <Pair C>
+__device__ C broadcast(C value, int source, int width = warp_size) {
+  return {broadcast(value.x, source, width), broadcast(value.y, source, width)};
 }
 
 /// The warp's number in its block, in a form that the compiler knows to be the same in every lane.

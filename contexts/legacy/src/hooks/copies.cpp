@@ -79,17 +79,20 @@ bool wait_for_other_gpu(const Tenant& caller, T argument) {
 
 template <class Id>
 CUresult copy_on(const Hosted<Id>& call, CUstream stream, auto first, auto... rest) {
-  if (!call.has_neighbours()) return call(first, in_own_context(rest)...);
   // A copy between devices comes after the work of both, and before their later work.
   constexpr bool may_cross = OneOf<Id, cu::Memcpy, cu::Memcpy2D_v2, cu::Memcpy2DUnaligned_v2, cu::Memcpy3D_v2,
                                    cu::Memcpy3DPeer, cu::MemcpyDtoD_v2, cu::MemcpyPeer>;
   const Residence* residence = may_cross ? Residence::of_this_thread() : nullptr;
-  [[maybe_unused]] const bool crosses =
+  const bool crosses =
       residence != nullptr &&
       std::ranges::any_of(
-          std::array{residence->synchronize_devices_but(call.domain()),
+          std::array{call.has_neighbours() && residence->synchronize_devices_but(call.domain()),
                      wait_for_other_gpu(call.tenant, first), wait_for_other_gpu(call.tenant, rest)...},
           std::identity{});
+  if (!call.has_neighbours()) {
+    const CUresult status = call(first, in_own_context(rest)...);
+    return crosses && status == CUDA_SUCCESS ? direct<cu::StreamSynchronize>(stream) : status;
+  }
   if constexpr (requires { typename Twin<Id>::type; }) {
     constexpr bool within_device = OneOf<Id ISOCTX_DEVICE_COPY_CALLS(ISOCTX_AND_ID)>;
     if (!within_device) detail::driver().StreamSynchronize(stream);  // See wait_before_staging.
