@@ -6,6 +6,8 @@ option(ISOCTX_WORKLOADS "Build the LU, gridding and harmonic workloads, which ne
 option(ISOCTX_TOOLS "Build the isoctx command, the benchmark and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ISOCTX_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ISOCTX_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(ISOCTX_KERNELS "Off puts the tests' host twins in the place of the kernels, for the sanitizers" ON)
+mark_as_advanced(ISOCTX_KERNELS)
 
 include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)

@@ -4,6 +4,10 @@ find_package(rapidcheck REQUIRED)
 
 # Tests spend their time in the libraries, and fully optimising GoogleTest's matchers triples their build.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Og> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Og>)
+# Under UBSan these checks double it again. The libraries keep them.
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize=)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-sanitize=null,alignment,vptr,pointer-overflow>)
+endif()
 # A bundle has no room for dead code, or for a runtime and a GoogleTest in each program.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections>)
 add_link_options(LINKER:--gc-sections)
@@ -75,11 +79,15 @@ isoctx_test(hook_tests DRIVERS simulated real SOURCES legacy/hook_test.cpp LIBRA
 if(ISOCTX_WORKLOADS)
   isoctx_test(runtime_tests SOURCES contexts/runtime_test.cu
     LIBRARIES CUDA::cublas CUDA::cufft CUDA::cusolver CUDA::cusparse)
+  set(workload_driver real)
+  if(NOT ISOCTX_KERNELS)
+    set(workload_driver simulated)
+  endif()
   add_subdirectory(workloads)
   if(ISOCTX_TOOLS)
     add_subdirectory(tools)
     add_subdirectory(legacy)
-    isoctx_test(load_tests SOURCES load/soak_test.cpp load/solver_faults_test.cpp LIBRARIES isoctx_problems)
+    isoctx_test(soak_test SOURCES load/soak_test.cpp LIBRARIES isoctx_problems)
     get_property(examples GLOBAL PROPERTY isoctx_examples)
     list(JOIN examples "\",\"" example_names)
     add_subdirectory(embed)

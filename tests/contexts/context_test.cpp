@@ -180,6 +180,18 @@ TEST_P(ContextTest, ThirtyTwoThreadsCanMakeTheirFirstCallTogether) {
   EXPECT_EQ(std::set(seen.begin(), seen.end()).size(), model() == Model::isolated ? count : 1);
 }
 
+TEST_P(ContextTest, WorkOnTheLastDeviceFromAHelperThreadWakesNoPrimaryContextThatItDoesNotUse) {
+  const int last = device_count() - 1;
+  ThreadContexts contexts{{.model = model(), .devices = {last}, .settings = settings()}};
+  on_new_thread([&] {
+    const auto own = contexts.enter();
+    EXPECT_EQ(own->device().ordinal, last);
+    EXPECT_THAT(own->download(own->upload(std::array{5})), testing::ElementsAre(5));
+  });
+  for (int device = 0; device <= last; ++device)
+    EXPECT_EQ(primary_is_active(device), device == last && model() != Model::isolated) << device;
+}
+
 TEST_P(ContextTest, ReadOnlyDataIsCopiedOnlyWhereTheModelRequires) {
   std::atomic<int> builds = 0;
   const ReadOnly table{[&](Workspace& builder) {

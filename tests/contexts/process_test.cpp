@@ -30,23 +30,30 @@ constexpr const char* nothing = "^$";
 
 int round_trip(Workspace& gpu) { return gpu.download(gpu.upload(std::array{1})).at(0); }
 
-TEST_P(ProcessTest, ExitIsQuietWithStaticResourcesAndAThreadThatIsEnding) {
-  const auto program = [this] {
+TEST_P(ProcessTest, ExitAndReturnFromMainAreQuietWithStaticResourcesAndAThreadThatIsEnding) {
+  if (const char* ending = std::getenv("ISOCTX_END_BY")) {
     static Buffer<int> buffer;
     static ThreadContexts contexts{{.model = model(), .settings = settings()}};
     static WorkerPool pool{options()};
     buffer = contexts.enter()->upload(std::array{1});
     std::ignore = contexts.enter()->handle<ProbeHandle>();
-    std::atexit([] { round_trip(*contexts.enter()); });
-    std::promise<void> visited;
-    std::thread{[&] { round_trip(*contexts.enter()), visited.set_value(); }}.detach();
+    std::atexit([] { std::printf("ended with %d\n", round_trip(*contexts.enter())); });
+    static std::promise<void> visited;
+    std::thread{[] { round_trip(*contexts.enter()), visited.set_value(); }}.detach();
     visited.get_future().wait();
     pool.submit(round_trip);
-    std::exit(0);
-  };
+    if (ending == std::string_view{"exit"}) std::exit(0);
+    return;
+  }
+  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
+  const std::string again =
+      std::string{" timeout 60 host_tests --gtest_filter="} + test.test_suite_name() + "." + test.name();
   const char* asked = std::getenv("ISOCTX_EXIT_RUNS");  // Races need many.
-  for (int runs = std::stoi(asked != nullptr ? asked : "1"); runs > 0; --runs) {
-    EXPECT_EXIT(program(), ExitedWithCode(0), nothing);
+  for (int runs = std::stoi(asked != nullptr ? asked : "2"); runs > 0; --runs) {
+    // Standard error goes round the filter.
+    const Outcome outcome = shell(std::string{"{ ISOCTX_END_BY="} + (runs % 2 == 0 ? "exit" : "return") +
+                                  again + "; echo ended with status $?; } | grep '^ended with'");
+    ASSERT_EQ(outcome.output, "ended with 1\nended with status 0\n") << "with " << runs << " runs left";
   }
 }
 

@@ -26,6 +26,13 @@ INSTANTIATE_TEST_SUITE_P(Models, RuntimeInOneCucontext,
 
 __global__ void nothing() {}
 
+std::size_t free_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total));
+  return free;
+}
+
 double norm_of_3_4(Workspace& gpu, double scale) {
   const auto x = gpu.upload(std::array{3 * scale, 4 * scale});
   double norm = 0;
@@ -109,14 +116,18 @@ TEST_P(RuntimeTest, EqualFftsAreRightAcrossContextsAndThreads) {
 TEST_P(RuntimeTest, TwoHundredThreadsInTurnUseEveryLibraryThroughOneHandleOfEach) {
   ThreadContexts contexts{{.model = model(), .settings = settings()}};
   std::set<std::tuple<cublasHandle_t, cusparseHandle_t, cusolverDnHandle_t, cufftHandle>> used;
+  std::vector<std::size_t> free;
   for (int i = 0; i < 200; ++i) {
     on_new_thread([&] {
       const auto own = contexts.enter();
       EXPECT_DOUBLE_EQ(norm_of_3_4(*own, i), 5.0 * i);
       used.emplace(cublas(*own), cusparse(*own), cusolver(*own), cufft(*own, {.extents = {15, 20}}));
+      free.push_back(free_bytes());
     });
   }
   EXPECT_EQ(used.size(), 1);
+  EXPECT_EQ(contexts.size(), 1);
+  EXPECT_GE(free.back(), free.at(1));
 }
 
 TEST_P(RuntimeInOneCucontext, SixtyFourWorkersUseCublasThroughFourHandles) {
@@ -134,28 +145,8 @@ TEST_P(RuntimeInOneCucontext, SixtyFourWorkersUseCublasThroughFourHandles) {
   EXPECT_EQ(handles.size(), 4);
 }
 
-TEST_P(RuntimeTest, AnotherThreadsGraphCaptureNeitherStopsAWorkspaceNorIsBrokenByIt) {
-  const TestModule kernels;
-  kernels.warm_up(gpu());
-  on_new_thread([&] {
-    cudaStream_t stream = nullptr;
-    cudaGraph_t graph = nullptr;
-    check(cudaStreamCreate(&stream));
-    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    nothing<<<1, 1, 0, stream>>>();
-    on_new_thread([&] { kernels.warm_up(gpu()), gpu().synchronize(); });
-    EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
-  });
-}
-
 TEST_F(DeviceTest, APoolThatDoesNotFitSaysWhatItNeedsAndLeavesRoomForASmallerOne) {
   const Activation active = gpu().activate();
-  const auto free_bytes = [] {
-    std::size_t free = 0;
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&free, &total));
-    return free;
-  };
   const auto isolated = [](std::size_t threads) {
     return PoolOptions{.threads = threads, .model = Model::isolated};
   };

@@ -3,13 +3,14 @@
 #include "driver/simulated.hpp"
 
 #include <cstdlib>
+#include <isoctx/detail/compartment.hpp>
+#include <isoctx/detail/native_context.hpp>
+#include <isoctx/detail/neighbourhood.hpp>
 #include <isoctx/isoctx.hpp>
 
-#include "support/foreign.hpp"
 #include "support/gpu_test.hpp"
 #include "support/probe_handle.hpp"
 #include "support/test_module.hpp"
-#include "support/threads.hpp"
 
 namespace simulated {
 void PrintTo(const Census& census, std::ostream* out) {
@@ -25,6 +26,8 @@ namespace {
 
 using simulated::Census;
 using simulated::census;
+
+void count_release(void* releases) { ++*static_cast<int*>(releases); }
 
 class Simulated : public ModelTest {
  public:
@@ -93,11 +96,12 @@ TEST_P(Simulated, ARawPointerToAnotherDeviceIsRefused) {
   EXPECT_THAT([&] { gpu().zero(DeviceSpan{memory.data(), 4}); }, throws<WrongContext>("memory of device 1"));
 }
 
-TEST_P(Simulated, WorkOnTheSecondDeviceMakesNoContextOnTheFirst) {
-  ThreadContexts contexts{{.model = model(), .devices = {1}, .settings = settings()}};
-  on_new_thread([&] { contexts.enter()->zero(contexts.enter()->allocate<int>(4)); });
-  EXPECT_EQ(census().contexts, 1);
-  EXPECT_FALSE(primary_is_active(0));
+TEST_P(Simulated, AnAllocationThatFailsIsTriedAgainAfterTheDeferredReleases) {
+  int releases = 0;
+  gpu().domain()->native().neighbourhood().defer({&releases, count_release});
+  simulated::fail("cuMemAllocFromPoolAsync", 1, CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_EQ(gpu().allocate<int>(4).size(), 4);
+  EXPECT_EQ(releases, 1);
 }
 
 TEST_P(Simulated, AWarmWorkspaceAsksForNoPinnedMemoryAndWaitsForNoContext) {
@@ -111,6 +115,20 @@ TEST_P(Simulated, AWarmWorkspaceAsksForNoPinnedMemoryAndWaitsForNoContext) {
   const auto before = costly();
   round(), round();
   EXPECT_EQ(costly(), before);
+}
+
+TEST(SimulatedNeighbours, ReleasesWaitForABusyOneUntilTheyHoldAThirtySecondOfTheDevice) {
+  const TestModule module;
+  Workspace busy{Context{{.model = Model::light, .settings = {.launches = Launches::isoctx_only}}}};
+  const Gate gate{module, busy};
+  const Activation active = busy.activate();
+  detail::Neighbourhood& neighbourhood = busy.domain()->native().neighbourhood();
+  int releases = 0;
+  for (const int expected : {0, 0, 3}) {
+    neighbourhood.defer({&releases, count_release, busy.device().memory_bytes / 64});
+    neighbourhood.release_if_quiet();
+    EXPECT_EQ(releases, expected);
+  }
 }
 
 TEST(SimulatedPool, ThatRunsOutOfMemorySaysWhatItNeedsAndASmallerOneStarts) {

@@ -7,6 +7,7 @@
 
 #include "support/foreign.hpp"
 #include "support/gpu_test.hpp"
+#include "support/neighbours.hpp"
 #include "support/test_module.hpp"
 #include "support/threads.hpp"
 
@@ -144,6 +145,11 @@ TEST_P(WorkspaceTest, FreeingDoesNotWaitForABlockedHostCallback) {
   EXPECT_FALSE(end.reached());
   resume.count_down();
   end.synchronize();
+}
+
+TEST_P(WorkspaceTest, AnotherThreadsGraphCaptureNeitherStopsItNorIsBrokenByIt) {
+  const TestModule module;
+  expect_capture_survives([&] { module.warm_up(gpu()), gpu().synchronize(); });
 }
 
 TEST_P(WorkspaceTest, ItsStreamAndTheDefaultStreamWaitForEachOther) {

@@ -80,6 +80,7 @@ void DeviceTotalMem(std::size_t* bytes, CUdevice /*device*/) { *bytes = device_b
 void DeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*device*/) {
   *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR            ? 9
            : which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT              ? int{multiprocessors}
+           : which == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE                     ? 1 << 20
            : which == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN ? 227 << 10
                                                                             : 0;
 }

@@ -7,6 +7,7 @@
 
 #include "support/foreign.hpp"
 #include "support/gpu_test.hpp"
+#include "support/neighbours.hpp"
 #include "support/test_module.hpp"
 #include "support/threads.hpp"
 
@@ -88,6 +89,21 @@ TEST_F(DriverContract, ARealFreeWaitsForOtherStreamsButAStreamOrderedOneDoesNot)
   }};
   ISOCTX_FOREIGN(MemFree, 3020)(memory);
   EXPECT_TRUE(gate.opened());
+}
+
+TEST_F(DriverContract, AWaitBreaksAnotherThreadsCaptureUnlessItIsRelaxedAndOnAStream) {
+  CUstream stream = gpu().stream().get();
+  const auto survives = [&](CUstreamCaptureMode mode, const std::function<CUresult()>& wait) {
+    return capture_survives([&] {
+      driver().CtxSetCurrent(gpu().domain()->get());
+      driver().ThreadExchangeStreamCaptureMode(&mode);
+      wait();
+    });
+  };
+  const auto on_stream = [&] { return driver().StreamSynchronize.unchecked(stream); };
+  EXPECT_FALSE(survives(CU_STREAM_CAPTURE_MODE_GLOBAL, on_stream));
+  EXPECT_TRUE(survives(CU_STREAM_CAPTURE_MODE_RELAXED, on_stream));
+  EXPECT_FALSE(survives(CU_STREAM_CAPTURE_MODE_RELAXED, driver().CtxSynchronize.unchecked));
 }
 
 TEST_F(DriverContract, PoolMemoryBelongsToNoContextAndOrdinaryHostMemoryHasNoType) {

@@ -37,6 +37,7 @@ void admit(std::string_view name) {
   ++ledger().calls[name];
   const bool bookkeeping = mentions(name, {"Current", "ErrorName", "CaptureMode", "GetId", "CtxGetDevice"});
   require(bookkeeping || !machine().faulted, CUDA_ERROR_ASSERT);
+  admit_during_capture(name);
 
   auto& injection = ledger().injection;
   if (!injection) return;

@@ -9,8 +9,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace simulated {
@@ -106,6 +108,11 @@ class Table {
   std::map<T*, std::unique_ptr<T>> objects_;
 };
 
+struct Capture {
+  CUstream stream;
+  bool broken = false;
+};
+
 /// All state. Entry points run under `mutex`, except while they wait.
 struct Machine {
   std::mutex mutex;
@@ -120,7 +127,8 @@ struct Machine {
   Table<CUmemPoolHandle_st> pools;
   Table<CUlib_st> libraries;
   std::map<CUdeviceptr, Allocation> allocations;
-  Points orphans;  ///< The last work of destroyed streams.
+  std::optional<Capture> capture;  ///< There is one at most.
+  Points orphans;                  ///< The last work of destroyed streams.
 };
 
 Machine& machine();
@@ -143,6 +151,10 @@ void enqueue(CUstream handle, std::function<void()> work, Points also = {});
 /// The end of all work in a context, or in every context for null.
 Points end_of(CUcontext context);
 void wait(const Points& points);
+
+/// Fails the call and breaks the capture, if there is one.
+void disturb_capture(bool of_other_contexts_too);
+void admit_during_capture(std::string_view name);
 
 void release(CUdeviceptr start);
 

@@ -77,6 +77,7 @@ CUstream_st& stream_of(CUstream handle) {
 
 void enqueue(CUstream handle, std::function<void()> work, Points also) {
   CUstream_st& stream = stream_of(handle);
+  if (&stream == &stream.context->legacy) disturb_capture(false);
   if (!stream.lane) stream.lane = std::make_shared<Lane>();
   append(also, predecessors(stream));
   stream.end = {stream.lane->add(std::move(also), std::move(work))};
@@ -118,16 +119,6 @@ void StreamGetCtx(CUstream stream, CUcontext* context, CUgreenCtx* green) {
 }
 
 void StreamGetFlags(CUstream stream, unsigned* flags) { *flags = stream_of(stream).flags; }
-
-void StreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
-  stream_of(stream);
-  *status = CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
-void ThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
-  thread_local CUstreamCaptureMode own = CU_STREAM_CAPTURE_MODE_GLOBAL;
-  std::swap(own, *mode);
-}
 
 void StreamQuery(CUstream stream) {
   require(std::ranges::all_of(stream_of(stream).end, reached), CUDA_ERROR_NOT_READY);

@@ -1,5 +1,6 @@
 // The hooks under driver-API code, which needs no GPU.
 
+#include <isoctx/detail/pointer_facts.hpp>
 #include <isoctx/event.hpp>
 #include <isoctx/legacy.hpp>
 #include <vector>
@@ -110,6 +111,41 @@ TEST_P(Hooks, ThreadsInOneContextEachHaveTheirOwnPerThreadStream) {
   on_new_thread([&] {
     const Activation also = gpu().activate();
     EXPECT_EQ(query(CU_STREAM_PER_THREAD), CUDA_SUCCESS);
+  });
+}
+
+using HooksOnEveryDevice = ModelTest;
+INSTANTIATE_TEST_SUITE_P(Models, HooksOnEveryDevice,
+                         testing::Values(Model::isolated, Model::light, Model::partitioned),
+                         testing::PrintToStringParamName());
+
+TEST_P(HooksOnEveryDevice, AThreadKeepsAContextAndADefaultStreamOnEachAsItMovesBetweenThem) {
+  const TestModule module;
+  std::vector<Context> primaries;
+  primaries.reserve(device_count());
+  for (int device = 0; device < device_count(); ++device)
+    primaries.emplace_back(ContextOptions{.model = Model::shared, .device = device});
+  on_isolated_thread(model(), primaries.front(), [&] {
+    std::vector<CUdeviceptr> cells(primaries.size());
+    for (int device = 0; device < device_count(); ++device) {
+      ISOCTX_FOREIGN(CtxSetCurrent, 4000)(primaries[device].get());
+      EXPECT_EQ(current_context() == primaries[device].get(), model() != Model::isolated);
+      ISOCTX_FOREIGN(MemAlloc, 3020)(&cells[device], sizeof device);
+      ISOCTX_FOREIGN(MemcpyHtoD, 3020)(cells[device], &device, sizeof device);
+    }
+    for (int device = 0; device < device_count(); ++device) {
+      // A device wait that reached the primary context itself would wait for this kernel.
+      Workspace neighbour{primaries[device]};
+      Gate gate{module, neighbour};
+      ISOCTX_FOREIGN(CtxSetCurrent, 4000)(primaries[device].get());
+      ISOCTX_FOREIGN(CtxSynchronize, 2000)();
+      int read = -1;
+      ISOCTX_FOREIGN(MemcpyDtoH, 3020)(&read, cells[device], sizeof read);
+      EXPECT_TRUE(gate.open());
+      EXPECT_EQ(read, device);
+      EXPECT_EQ(detail::facts_of(detail::pointer(cells[device])).device, device);
+      EXPECT_EQ(detail::facts_of(detail::pointer(cells[device])).context, current_context());
+    }
   });
 }
 

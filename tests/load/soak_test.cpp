@@ -38,10 +38,11 @@ class Soak : public GpuTest {
       return lu_.solved_by(x, 3);
     }
     if (job == 2) {
-      std::vector<std::complex<float>> grids(grids_.size());
-      Gridding{gridding_.shape}.adjoint(own, gridding_.matrices(), std::span{gridding_.samples},
-                                        std::span{grids});
-      return relative_error(grids, grids_) < gridding_tolerance;
+      std::vector<std::complex<float>> grids(images_.size());
+      const Gridding gridding{gridding_.shape};
+      gridding.adjoint(own, gridding_.matrices(), gridding_.samples, grids);
+      gridding.to_images(own, grids, grids);
+      return relative_error(grids, images_) < gridding_tolerance;
     }
     std::vector<std::complex<double>> y(y_.size());
     harmonic_.make_operator(own).apply(own, std::span{harmonic_.x}, std::span{y});
@@ -84,8 +85,8 @@ class Soak : public GpuTest {
   const LuProblem<double> lu_{LuBatch{{.order = 40}, 16}, 1};
   const GriddingProblem gridding_{
       {.shape = {.height = 32, .width = 32, .samples = 200, .coils = 4}, .frames = 2}};
-  const std::vector<std::complex<float>> grids_ =
-      reference_adjoint(gridding_.shape, gridding_.matrices(), gridding_.samples);
+  const std::vector<std::complex<float>> images_ = reference_to_images(
+      gridding_.shape, reference_adjoint(gridding_.shape, gridding_.matrices(), gridding_.samples));
   const HarmonicProblem harmonic_{{.rows = 300, .shape = {.harmonics = 7, .samples = 16}}};
   const std::vector<std::complex<double>> y_ = reference_harmonic(harmonic_);
   std::optional<BatchSolver<double>> solver_;

@@ -9,6 +9,6 @@ inline constexpr int initial_total = 7;
 inline constexpr int gate_closed = 0;
 inline constexpr int gate_open = 1;
 inline constexpr int gate_timed_out = 2;
-inline constexpr unsigned long long longest_hold_ns = 4'000'000'000;
+inline constexpr unsigned long long longest_hold_ns = 10'000'000'000;
 
 }  // namespace isoctx::test

@@ -1,11 +1,8 @@
 #pragma once
 
-// What a warmed-up workload must not disturb. Both helpers run `work` on a new thread.
+// What a warmed-up workload must not disturb. The helpers run `work` on a new thread.
 
-#include <cuda_runtime_api.h>
-
-#include <isoctx/runtime.hpp>
-
+#include "support/foreign.hpp"
 #include "support/gpu_test.hpp"
 #include "support/test_module.hpp"
 #include "support/threads.hpp"
@@ -23,19 +20,25 @@ void expect_no_wait_for(const Context& other, const auto& work) {
   EXPECT_TRUE(gate.open());
 }
 
-/// The same, while this thread captures a graph in the primary context.
-void expect_capture_survives(const auto& work) {
-  work();
+/// Whether a graph is valid that this thread captures in the primary context meanwhile.
+[[nodiscard]] bool capture_survives(const auto& work) {
   const Workspace neighbour{Context{{.model = Model::shared}}};
   auto flag = neighbour.allocate<int>(1);
   const Activation active = neighbour.activate();
   CUstream stream = neighbour.stream().get();
-  cudaGraph_t graph = nullptr;
-  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  check(cudaMemsetAsync(flag.data(), 0, flag.size_bytes(), stream));
+  ISOCTX_FOREIGN(StreamBeginCapture, 10010)(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  neighbour.zero(flag);
   on_new_thread([&] { EXPECT_NO_THROW(work()); });
-  ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
-  check(cudaGraphDestroy(graph));
+  CUgraph graph = nullptr;
+  if (ISOCTX_FOREIGN(StreamEndCapture, 10000).unchecked(stream, &graph) != CUDA_SUCCESS) return false;
+  ISOCTX_FOREIGN(GraphDestroy, 10000)(graph);
+  return true;
+}
+
+/// Calls `work` once to warm it up, and again during a capture.
+void expect_capture_survives(const auto& work) {
+  work();
+  EXPECT_TRUE(capture_survives(work));
 }
 
 }  // namespace isoctx::test

@@ -10,7 +10,9 @@ isoctx_test(tool_tests
     results_test.cpp
     system_test.cpp
   LIBRARIES isoctx_compare isoctx_harness isoctx_judge isoctx_lapack ZLIB::ZLIB)
-add_dependencies(tool_tests isoctx_command isoctx-bench)
+if(ISOCTX_KERNELS)
+  add_dependencies(tool_tests isoctx_command isoctx-bench)
+endif()
 
 # Only clang can link it, as docs/command.md says.
 add_library(matrix_market_fuzz OBJECT matrix_market_fuzz.cpp)

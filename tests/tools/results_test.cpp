@@ -216,6 +216,7 @@ TEST(Outputs, NamesStayText) {
 TEST(Outputs, CsvHasAHeaderAndALineForEachCellWithItsProvenance) {
   const std::string csv = to_csv(from_json(test::saved_comparison, "a.json"));
   EXPECT_EQ(std::ranges::count(csv, '\n'), 4);
+  EXPECT_THAT(csv, HasSubstr(",rows,cols,entries,norm"));
   EXPECT_THAT(csv, AllOf(testing::StartsWith("workload,model,threads,seconds,"),
                          HasSubstr(R"("harmonic","isolated",4,,,,,,,false,64,)"),
                          HasSubstr(R"("Some GPU","580.0, CUDA 13.0",true,"wait=spin")")));

@@ -23,6 +23,10 @@ void Libraries::add(CUkernel kernel, CUlibrary parent) {
 
 void Libraries::remove(CUlibrary library) {
   const std::scoped_lock lock{mutex_};
+  std::erase_if(by_function_, [&](const auto& entry) {
+    const auto parent = entry.second.lock();
+    return !parent || parent->original == library;
+  });
   std::erase_if(by_handle_, [&](const auto& entry) { return entry.second->original == library; });
 }
 

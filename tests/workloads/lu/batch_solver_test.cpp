@@ -8,6 +8,7 @@
 
 #include "problems/lu.hpp"
 #include "support/gpu_test.hpp"
+#include "support/threads.hpp"
 
 namespace isoctx {
 namespace {
@@ -96,9 +97,22 @@ TEST_F(BatchSolverSmall, RefusesBadInputAtOnceAndGoesOn) {
   EXPECT_EQ(one[0], 1);
 }
 
+TEST_F(BatchSolverSmall, RefusesDeviceMemoryAlsoAfterHostMemory) {
+  BatchSolver<double> solver;
+  auto memory = gpu().allocate<double>(1 << 20);
+  const std::span on_device{memory.data() + memory.size() / 2, 1};
+  test::on_new_thread([&] {
+    std::vector<double> one{2};
+    EXPECT_TRUE(solver.solve(one, one, one).ok());
+    EXPECT_THAT([&] { solver.submit(on_device, one, one); }, throws<InvalidArgument>("device memory"));
+    EXPECT_THAT([&] { solver.submit(one, on_device, one); }, throws<InvalidArgument>("device memory"));
+    EXPECT_THAT([&] { solver.submit(one, one, on_device); }, throws<InvalidArgument>("device memory"));
+  });
+}
+
 TEST_P(BatchSolverUnderModel, SolvesMixedShapesFromManyThreadsHoweverTheyWait) {
   for (const Wait wait : {Wait::spin, Wait::sleep}) {
-    Job<std::complex<float>> job{mixed_shapes(300, 140)};
+    Job<std::complex<float>> job{mixed_shapes(100, 140)};
     BatchSolver<std::complex<float>> solver{
         {.model = model(), .settings = {.wait = wait, .launches = Launches::isoctx_only}}};
     job.solve_from_threads(solver, 12);

@@ -271,6 +271,7 @@ TEST_F(Lu, ReachesSystemsPastTwoToThe31Elements) {
 TEST_F(LuSmall, AcceptsEmptyInput) {
   expect_solves<double>(gpu(), LuBatch{{.order = 5}, 0});
   expect_solves<double>(gpu(), LuBatch{{.order = 0}, 3});
+  expect_solves<double>(gpu(), LuBatch{{.order = 0, .right_hand_sides = 65'536}, 3});
   expect_solves<double>(gpu(), LuBatch{std::vector<LuShape>{{0, 2}, {3, 0}, {3, 1}, {50, 0}, {130, 0}}});
   const LuFactors none{gpu(), LuBatch{{.order = 0}, 2}, std::vector<double>{}};
   none.solve(gpu(), std::span<const double>{}, std::span<double>{});

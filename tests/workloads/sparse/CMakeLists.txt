@@ -1,7 +1,7 @@
 find_package(rapidcheck REQUIRED)
 
 # The sparse formats, and the two workloads that are built on them.
-isoctx_test(sparse_test
+isoctx_test(sparse_test DRIVERS ${workload_driver}
   SOURCES
     bad_input_test.cpp
     neighbour_test.cpp
@@ -9,4 +9,4 @@ isoctx_test(sparse_test
     ../gridding/gridding_test.cpp
     ../gridding/pipeline_test.cpp
     ../harmonic/harmonic_test.cpp
-  LIBRARIES isoctx_problems rapidcheck CUDA::cudart)
+  LIBRARIES isoctx_problems rapidcheck)

@@ -1,11 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/eager_lock.hpp>
 #include <isoctx/detail/lu_staging.hpp>
+#include <isoctx/detail/pointer_facts.hpp>
 #include <mutex>
 
 #include "arguments.hpp"
@@ -34,6 +36,17 @@ constexpr std::size_t most_direct_bytes = 16 << 10;
 /// A batch up to this size, of systems up to that, is solved where it is staged, which saves a launch.
 constexpr std::size_t most_unmoved_bytes = 256 << 10;
 constexpr std::size_t most_unmoved_matrix_bytes = 8 << 10;
+
+/// Threads would queue in the driver if they asked about every system, so each remembers a few stretches of
+/// host memory. Device memory is mapped in whole stretches.
+void require_on_host(std::span<const std::byte> array) {
+  constexpr std::uintptr_t stretch_bytes = 2 << 20;
+  thread_local std::array<std::uintptr_t, 64> known{};
+  const std::uintptr_t stretch = reinterpret_cast<std::uintptr_t>(array.data()) / stretch_bytes + 1;
+  if (array.empty() || known[stretch % known.size()] == stretch) return;
+  require_host_memory(array);
+  known[stretch % known.size()] = stretch;
+}
 
 /// What a matrix takes without its gaps, up to a boundary that a Piece may start at.
 template <class T>
@@ -200,6 +213,7 @@ Staged<T> Staging<T>::stage(const Context& context, const LuShape& shape, std::s
   require_at_least(a.size(), a_lines.extent(), "a");
   require_at_least(b.size(), b_lines.extent(), "b");
   require_at_least(x.size(), b_lines.extent(), "x");
+  std::ranges::for_each(std::array{as_bytes(a), as_bytes(b), as_bytes(x)}, require_on_host);
   const std::size_t a_bytes = packed_bytes<T>(a_lines);
   auto values = state_->arena.claim(context, a_bytes + packed_bytes<T>(b_lines), help);
   copy_lines(a_lines, a.data(), a_lines.pitch, reinterpret_cast<T*>(values.get()), a_lines.length);

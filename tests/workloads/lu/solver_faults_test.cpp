@@ -1,4 +1,4 @@
-// Fails isoctx's calls of the real driver one at a time, since a solver's kernels need a GPU.
+// Fails isoctx's calls of the driver one at a time, in a way that works on the real one too.
 
 #include <algorithm>
 #include <isoctx/batch_solver.hpp>
