@@ -170,14 +170,17 @@ TEST_P(ContextTest, ThirtyTwoThreadsCanMakeTheirFirstCallTogether) {
   constexpr std::size_t count = 32;
   ThreadContexts contexts{{.model = model(), .settings = settings()}};
   std::vector<CUcontext> seen(count);
+  std::vector<std::uint64_t> ids(count);
   std::barrier all_in{count};
   together(count, [&](std::size_t i) {
     const auto visit = contexts.enter();
     seen[i] = current_context();
+    ids[i] = visit.context().domain()->id();
     expect_inside(visit.context());
     all_in.arrive_and_wait();
   });
   EXPECT_EQ(std::set(seen.begin(), seen.end()).size(), model() == Model::isolated ? count : 1);
+  EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), count);
 }
 
 TEST_P(ContextTest, WorkOnTheLastDeviceFromAHelperThreadWakesNoPrimaryContextThatItDoesNotUse) {
@@ -256,11 +259,11 @@ TEST_P(ContextTest, SleepingWaitsUseAlmostNoProcessorTime) {
       [&] { end.record(sleeper.stream()), end.synchronize(); }, [&] { pool.submit(behind_the_gate).get(); }};
   for (const auto& wait : waits) {
     Gate gate{module, sleeper};
-    const std::jthread opener{[&] { std::this_thread::sleep_for(100ms), gate.open(); }};
+    const std::jthread opener{[&] { std::this_thread::sleep_for(200ms), gate.open(); }};
     const std::clock_t before = std::clock();
     wait();
     EXPECT_TRUE(gate.opened());
-    EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 20);
+    EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 25);
   }
 }
 

@@ -92,10 +92,15 @@ void expect_in_new_process(const std::function<bool()>& program, const std::stri
   if (skipped) GTEST_SKIP() << "no GPU";
 }
 
-TEST(NewProcess, AForkBeforeTheFirstUseLeavesBothSidesWorking) {
+using NewProcessUnder = testing::TestWithParam<Model>;
+ISOCTX_FOR_EACH_MODEL(NewProcessUnder);
+
+TEST_P(NewProcessUnder, AForkBeforeTheFirstUseLeavesBothSidesWorking) {
   const auto program = [] {
     const pid_t child = fork();
-    const bool works = WorkerPool{{.threads = 1}}.submit(round_trip).get() == 1;
+    const PoolOptions options{
+        .threads = 1, .model = GetParam(), .settings = {.launches = Launches::isoctx_only}};
+    const bool works = WorkerPool{options}.submit(round_trip).get() == 1;
     int status = 0;
     if (child != 0) wait(&status);
     return works && status == 0;

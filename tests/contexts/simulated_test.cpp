@@ -7,6 +7,7 @@
 #include <isoctx/detail/native_context.hpp>
 #include <isoctx/detail/neighbourhood.hpp>
 #include <isoctx/isoctx.hpp>
+#include <map>
 
 #include "support/gpu_test.hpp"
 #include "support/probe_handle.hpp"
@@ -76,6 +77,47 @@ TEST_P(Simulated, EachDriverCallMayFailWithoutALeakOrAChangeOfContext) {
   EXPECT_GT(errors, 30);
 }
 
+TEST_P(Simulated, NoReleaseOrSwitchOfContextThatFailsEndsTheProcess) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // What cannot be released stays, in that process.
+  const auto lives = [this] {
+    set_log_level(LogLevel::off);
+    bool restored = true;
+    for (const char* call :
+         {"cuCtxDestroy", "cuCtxGetDevice", "cuCtxPushCurrent", "cuDevicePrimaryCtxRelease", "cuEventDestroy",
+          "cuGreenCtxDestroy", "cuLibraryUnload", "cuMemFreeAsync", "cuMemFreeHost", "cuMemPoolDestroy",
+          "cuStreamDestroy"}) {
+      for (std::size_t nth = 1; nth == 1 || !simulated::disarm(); ++nth) {
+        simulated::fail(call, nth, CUDA_ERROR_UNKNOWN);
+        try {
+          live_a_life();
+        } catch (const CudaError& error) {
+          restored &= error.status() == CUDA_ERROR_UNKNOWN;
+        }
+        restored &= current_context() == nullptr;
+      }
+    }
+    std::_Exit(restored && !HasFailure() ? 0 : 1);
+  };
+  EXPECT_EXIT(lives(), testing::ExitedWithCode(0), "");
+}
+
+TEST_P(Simulated, APoolWhoseThirdContextFailsLeavesNothingAndASmallerOneStarts) {
+  const std::map<Model, const char*> calls{{Model::shared, "cuDevicePrimaryCtxRetain"},
+                                           {Model::isolated, "cuCtxCreate"},
+                                           {Model::light, "cuStreamCreateWithPriority"},
+                                           {Model::partitioned, "cuGreenCtxCreate"}};
+  const auto start = [&](std::size_t threads) {
+    return WorkerPool{{.threads = threads, .model = model(), .settings = settings()}}.size();
+  };
+  simulated::fail(calls.at(model()), 3, CUDA_ERROR_OUT_OF_MEMORY);
+  const bool own = model() == Model::isolated;
+  EXPECT_THAT([&] { start(4); },
+              throws<OutOfMemory>("2 of 4 contexts",
+                                  own ? "need 1024 MiB; 64512 MiB are free" : "65024 MiB are free"));
+  EXPECT_EQ(census(), Census{});
+  EXPECT_EQ(start(2), 2);
+}
+
 TEST_P(Simulated, WorkersAreDealtToTheDevicesAndBuffersCrossThem) {
   WorkerPool pool{{.threads = 4, .model = model(), .devices = {0, 1}, .settings = settings()}};
   auto buffer = pool.submit_to(0, [](Workspace& own) { return own.upload(std::array{8}); }).get();
@@ -129,14 +171,6 @@ TEST(SimulatedNeighbours, ReleasesWaitForABusyOneUntilTheyHoldAThirtySecondOfThe
     neighbourhood.release_if_quiet();
     EXPECT_EQ(releases, expected);
   }
-}
-
-TEST(SimulatedPool, ThatRunsOutOfMemorySaysWhatItNeedsAndASmallerOneStarts) {
-  simulated::fail("cuCtxCreate", 3, CUDA_ERROR_OUT_OF_MEMORY);
-  EXPECT_THAT([] { WorkerPool({.threads = 4, .model = Model::isolated}); },
-              throws<OutOfMemory>("2 of 4 contexts", "need 1024 MiB", "64512 MiB are free"));
-  EXPECT_EQ(census(), Census{});
-  EXPECT_EQ(WorkerPool({.threads = 2, .model = Model::isolated}).size(), 2);
 }
 
 TEST(SimulatedPartitions, AreSharedOnceTheMultiprocessorsRunOutAndComeBackAfterwards) {

@@ -110,8 +110,7 @@ TEST_P(OneCucontext, SixtyFourWorkersShareFourHandlesWhicheverOrderTheyAskIn) {
 
 TEST_P(HandleTest, AThreadThatOutlivesManyContextsGetsEachOnesOwn) {
   WorkerPool pool{{.threads = 1, .model = Model::isolated}};
-  const int rounds = model() == Model::isolated ? 50 : 3;
-  for (int round = 1; round <= rounds; ++round) {
+  for (int round = 1; round <= 50; ++round) {
     const Context context = make_context();
     pool.submit([&](Workspace& /*own*/) {
           const ContextGuard guard{context};

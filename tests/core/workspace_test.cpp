@@ -131,15 +131,21 @@ TEST_P(WorkspaceTest, PinnedMemoryIsReusedButNotWhileItsStreamMayTouchIt) {
   EXPECT_EQ(gpu().allocate_pinned<int>(size).data(), address);
 }
 
-TEST_P(WorkspaceTest, FreeingDoesNotWaitForABlockedHostCallback) {
+TEST_P(WorkspaceTest, FreeingNeitherWaitsForABlockedHostCallbackNorLendsItsMemory) {
+  const Workspace other{gpu().domain()};
   std::latch resume{1};
   auto buffer = gpu().upload(counting(8));
   auto pinned = gpu().allocate_pinned<int>(8);
   const Activation active = gpu().activate();
   ISOCTX_FOREIGN(LaunchHostFunc, 10000)(
       gpu().stream().get(), [](void* latch) { static_cast<std::latch*>(latch)->wait(); }, &resume);
+  const std::array<const void*, 2> freed{buffer.data(), pinned.data()};
   buffer = {};
   pinned = {};
+  const auto others = other.allocate<int>(8);
+  const auto others_pinned = other.allocate_pinned<int>(8);
+  EXPECT_THAT(freed,
+              testing::Each(testing::AllOf(testing::Ne(others.data()), testing::Ne(others_pinned.data()))));
   Event end{gpu().domain()};
   end.record(gpu().stream());
   EXPECT_FALSE(end.reached());

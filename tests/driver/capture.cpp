@@ -16,7 +16,7 @@ thread_local CUstreamCaptureMode own_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 void disturb_capture(bool of_other_contexts_too) {
   auto& capture = machine().capture;
-  if (!capture || !(of_other_contexts_too || capture->stream->context == &current())) return;
+  if (!capture || (!of_other_contexts_too && capture->stream->context != &current())) return;
   capture->broken = true;
   throw Status{CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED};
 }

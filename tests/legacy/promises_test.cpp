@@ -21,12 +21,12 @@ struct Invocation {
 
 /// The outcome of each build form, which it names first.
 std::vector<Outcome> in_every_form(const std::string& launcher, const Invocation& invocation) {
-  const auto& [program, solo, options, start] = invocation;
-  std::vector<std::future<Outcome>> runs;
-  for (const std::string form : {".static", ".shared", ".rdc", ".per_thread", ".so"}) {
-    const std::string file = (form == ".so" ? "./loader ./" : "./") + program + form;
-    runs.push_back(std::async(start, there, "echo " + form + "; " + launcher + file + " " + solo));
-  }
+  const auto start = [&](const std::string& loader, const std::string& form) {
+    const std::string command = launcher + loader + "./" + invocation.program + form + " " + invocation.solo;
+    return std::async(invocation.start, there, "echo " + form + "; " + command);
+  };
+  std::array runs{start("", ".static"), start("", ".shared"), start("", ".rdc"), start("", ".per_thread"),
+                  start("./loader ", ".so")};
   std::vector<Outcome> outcomes(runs.size());
   std::ranges::transform(runs, outcomes.begin(), &std::future<Outcome>::get);
   return outcomes;
@@ -96,7 +96,7 @@ TEST_P(PromisesUnder, ChildProcessesInheritTheModel) {
               Each(is_right()));
 }
 
-TEST_P(PromisesUnder, APluginMayBeUnloaded) {
+TEST_P(PromisesUnder, APluginMayBeUnloadedAndStartsAfresh) {
   EXPECT_THAT(there(launcher(model()) + "./loader ./scenarios.so unload"), is_right());
 }
 
@@ -146,6 +146,12 @@ TEST_P(PromisesUnder, EventsOfAnEndedThreadStopTheProgramUnlessTheyAreKept) {
 TEST_P(PromisesUnder, MainsStreamServesAWorkerOrStopsTheProgram) {
   EXPECT_THAT(run({.solo = "a_worker_uses_mains_stream"}),
               Each(model() == Model::isolated ? ends(1, "use the light model") : ends(0, ": right")));
+}
+
+TEST_P(PromisesUnder, WhatMainMayHaveSetInCompressedCodeIsReportedOrInherited) {
+  EXPECT_THAT(there(launcher(model()) + "./compressed"), ends(0, "table 0", "compressed", "--inherit"));
+  EXPECT_THAT(there(launcher(model(), "--inherit table") + "./compressed"),
+              AllOf(ends(0, "table 5"), says_nothing_of("isoctx")));
 }
 
 TEST_P(PromisesUnder, WhatMainSetIsReportedOrInherited) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a warmed-up workload must not disturb. The helpers run `work` on a new thread.
+// What a warmed-up workload must not disturb. Beside a neighbour, `work` runs on a new thread.
 
 #include "support/foreign.hpp"
 #include "support/gpu_test.hpp"
@@ -18,6 +18,25 @@ void expect_no_wait_for(const Context& other, const auto& work) {
   Gate gate{module, neighbour};
   on_new_thread(work);
   EXPECT_TRUE(gate.open());
+}
+
+/// Calls `work` until it is warm, and again to see that it takes no more device or pinned memory.
+void expect_no_allocation(const Workspace& gpu, int warm_ups, const auto& work) {
+  const auto free_bytes = [&] {
+    const Activation active = gpu.activate();
+    std::size_t free = 0;
+    std::size_t total = 0;
+    detail::driver().MemGetInfo(&free, &total);
+    return free;
+  };
+  for (int i = 0; i < warm_ups; ++i) work();
+  const std::size_t before = free_bytes();
+  auto& pin = const_cast<detail::Driver&>(detail::driver()).MemHostAlloc.unchecked;
+  const auto real =
+      std::exchange(pin, [](void**, std::size_t, unsigned) { return CUDA_ERROR_NOT_PERMITTED; });
+  EXPECT_NO_THROW(work());
+  pin = real;
+  EXPECT_GE(free_bytes(), before);
 }
 
 /// Whether a graph is valid that this thread captures in the primary context meanwhile.

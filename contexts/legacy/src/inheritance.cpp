@@ -133,7 +133,9 @@ void Inheritance::admit(const std::shared_ptr<Library>& library) {
     const std::scoped_lock lock{mutex_};
     if (!libraries_.insert(library).second) return;
     if (is_main_) {
-      for (const auto& name : globals_in(library->code).value_or(run_options().inherit)) track(library, name);
+      const auto names = globals_in(library->code);
+      if (!names) unlisted_.push_back(library);
+      for (const auto& name : names.value_or(run_options().inherit)) track(library, name);
     }
   }
   if (!is_main_ && !run_options().inherit.empty()) inherit();
@@ -191,9 +193,22 @@ void Inheritance::inherit() {
   });
 }
 
+void Inheritance::report_unlisted(Inheritance& mains) {
+  const std::scoped_lock lock{mutex_};
+  const std::scoped_lock mains_lock{mains.mutex_};
+  const auto is_used_here = [&](const auto& library) { return libraries_.contains(library); };
+  if (std::ranges::none_of(mains.unlisted_, is_used_here) || !detail::immortal<ReportedNames>().add(""))
+    return;
+  detail::log(
+      LogLevel::warn,
+      "the main thread and another used device code that is compressed or only PTX, where isoctx cannot see "
+      "what kernels do to globals; if one of main fills a table for the others, name it with --inherit");
+}
+
 void Inheritance::report() {
   const auto main = family_->main();
   if (!main) return;
+  if (run_options().inherit.empty()) report_unlisted(Tenant::of(*main).inheritance());
   compare_with(*main, [&](const Variable& mains, const Variable& own) {
     const auto start = own.baseline ? own.baseline : mains.baseline;
     if (digest(*main, mains.address, mains.bytes) == start ||
@@ -216,6 +231,7 @@ void Inheritance::settle() {
   is_main_ ? family_->report() : report();
   const std::scoped_lock lock{mutex_};
   libraries_.clear();
+  unlisted_.clear();
   variables_.clear();
 }
 

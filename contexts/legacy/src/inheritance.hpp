@@ -61,6 +61,7 @@ class Inheritance {
   void compare_with(Domain& main, const auto& visit);
   void inherit();
   void report();
+  void report_unlisted(Inheritance& mains);
 
   Domain& domain_;
   Family* family_ = nullptr;
@@ -68,6 +69,7 @@ class Inheritance {
   std::atomic<std::uint64_t> edition_seen_ = 0;
   std::mutex mutex_;  // A worker's is locked before main's.
   std::set<std::weak_ptr<Library>, std::owner_less<>> libraries_;
+  std::vector<std::weak_ptr<Library>> unlisted_;  ///< Those of main whose variables cannot be listed.
   std::map<CUdeviceptr, Variable> variables_;
 };
 

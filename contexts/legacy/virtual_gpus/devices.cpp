@@ -89,12 +89,6 @@ cudaError_t cudaGetDevice(int* gpu) {
   return status;
 }
 
-cudaError_t cudaStreamGetDevice(cudaStream_t stream, int* gpu) {
-  const cudaError_t status = ISOCTX_RUNTIME(cudaStreamGetDevice, stream, gpu);
-  if (status == cudaSuccess) *gpu = home_of(stream).value_or(selected());
-  return status;
-}
-
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
   const cudaError_t status = ISOCTX_RUNTIME(cudaPointerGetAttributes, attributes, pointer);
   if (status == cudaSuccess && attributes->device == 0)
@@ -145,7 +139,13 @@ cudaError_t cudaMemcpyPeer(void* to, int to_gpu, const void* from, int from_gpu,
                       [&] { return ISOCTX_RUNTIME(cudaMemcpy, to, from, bytes, cudaMemcpyDefault); });
 }
 
-#define ISOCTX_PEER_COPIES(ds, sz)                                                                 \
+// These have a second form for per-thread default streams.
+#define ISOCTX_STREAM_CALLS(ds, sz)                                                                \
+  cudaError_t cudaStreamGetDevice##sz(cudaStream_t stream, int* gpu) {                             \
+    const cudaError_t status = ISOCTX_RUNTIME(cudaStreamGetDevice##sz, stream, gpu);               \
+    if (status == cudaSuccess) *gpu = home_of(stream).value_or(selected());                        \
+    return status;                                                                                 \
+  }                                                                                                \
   cudaError_t cudaMemcpy3DPeer##ds(const cudaMemcpy3DPeerParms* given) {                           \
     const cudaMemcpy3DPeerParms copy = on_real_device(*given);                                     \
     return copy_between(given->dstDevice, given->srcDevice,                                        \
@@ -155,8 +155,8 @@ cudaError_t cudaMemcpyPeer(void* to, int to_gpu, const void* from, int from_gpu,
     const cudaMemcpy3DPeerParms copy = on_real_device(*given);                                     \
     return ISOCTX_RUNTIME(cudaMemcpy3DPeerAsync##sz, &copy, stream);                               \
   }
-ISOCTX_PEER_COPIES(, )
-ISOCTX_PEER_COPIES(_ptds, _ptsz)
+ISOCTX_STREAM_CALLS(, )
+ISOCTX_STREAM_CALLS(_ptds, _ptsz)
 
 cudaError_t cudaMemcpyPeerAsync(void* to, int to_gpu, const void* from, int from_gpu, size_t bytes,
                                 cudaStream_t stream) {

@@ -42,10 +42,10 @@ void transform_directly(const Queue& queue, const FftPass& pass, const FftPlan& 
     throw Error{"no kernel could run this plan"};
   }
   queue_twin(queue, [=] {
-    std::vector<std::complex<double>> roots;
+    std::vector<std::complex<double>> roots(pass.length);
     const double turn = (pass.inverse ? 2 : -2) * std::numbers::pi / pass.length;
     for (std::uint32_t k = 0; k < pass.length; ++k)
-      roots.push_back(std::polar(1 / std::sqrt(pass.length), turn * k));
+      roots[k] = std::polar(1 / std::sqrt(pass.length), turn * k);
     for (std::size_t line = 0; line < plan.lines; ++line)
       transform_line(pass, roots, line / pass.inner, line % pass.inner);
   });

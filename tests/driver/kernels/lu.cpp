@@ -12,8 +12,8 @@ namespace {
 
 /// Nearly all of the arithmetic, on memory that nothing else sees.
 template <class T>
-[[gnu::no_sanitize("address", "thread", "undefined")]] void subtract(T* from, const T* row, T factor,
-                                                                     int count) {
+__attribute__((no_sanitize("address", "thread", "undefined"))) void subtract(T* from, const T* row, T factor,
+                                                                             int count) {
   for (int i = 0; i < count; ++i) from[i] -= factor * row[i];
 }
 

@@ -37,6 +37,10 @@ foreach(program libraries.static libraries.shared libraries.rdc libraries.per_th
 endforeach()
 set_target_properties(loader PROPERTIES ENABLE_EXPORTS ON)
 
+add_executable(compressed compressed.cu)
+target_compile_options(compressed PRIVATE -Xfatbin=-compress-all)
+set_target_properties(compressed PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
+
 add_executable(audited audited.cu)
 target_compile_options(audited PRIVATE -Xcompiler=-g1,-fno-optimize-sibling-calls)
 target_link_libraries(audited PRIVATE CUDA::cublas CUDA::cusparse)

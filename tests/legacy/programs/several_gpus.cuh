@@ -50,6 +50,14 @@ SOLO(one_thread_for_two_gpus) {
   cudaDeviceSynchronize();
   right &= fetch(cells[1] + 1) == 30 && get(counter) == 1;
 
+#if CUDART_VERSION >= 12080
+  for (const int gpu : {0, 1}) {
+    int home = -1;
+    cudaStreamGetDevice(streams[gpu], &home);
+    right &= home == gpu;
+  }
+#endif
+
   int reachable = 0;
   cudaDeviceCanAccessPeer(&reachable, 1, 0);
   cudaDeviceEnablePeerAccess(0, 0);

@@ -169,6 +169,7 @@ TEST_F(HarmonicSmall, BadArgumentsAreRefusedAndChangeNothing) {
 }
 
 using HarmonicLarge = test::GpuTest;
+using HarmonicNeighbours = test::GpuTest;
 
 TEST_F(HarmonicLarge, IsRightWithManyRowsOrThousandsOfSamples) {
   EXPECT_LT(error(gpu(), HarmonicProblem{{.rows = 3001, .shape = {9, 128}}}), harmonic_tolerance);
@@ -193,7 +194,7 @@ TEST_F(HarmonicLarge, IsRightWithMoreOfXThanTheCacheHoldsWithOrWithoutALongRow) 
   }
 }
 
-TEST_F(HarmonicLarge, ThreadsMayComputeDifferentHarmonicsOfOneHostVector) {
+TEST_F(HarmonicNeighbours, ThreadsMayComputeDifferentHarmonicsOfOneHostVector) {
   const HarmonicProblem problem{uneven};
   const HarmonicOperator op = problem.make_operator(gpu());
   const Spectrum whole = product(gpu(), op, problem);
@@ -215,7 +216,7 @@ TEST_F(HarmonicLarge, RepeatsBitForBit) {
   }
 }
 
-TEST_F(HarmonicLarge, AnotherIsolatedContextRefusesItAndBothGoOn) {
+TEST_F(HarmonicNeighbours, AnotherIsolatedContextRefusesItAndBothGoOn) {
   Workspace owner{Context{{.model = Model::isolated}}};
   Workspace other{Context{{.model = Model::isolated}}};
   const HarmonicProblem problem{uneven};

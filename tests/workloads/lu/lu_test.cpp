@@ -305,7 +305,7 @@ TEST_F(Lu, RefusesArraysThatAKernelWouldFaultOn) {
               throws<InvalidArgument>("device memory"));
 }
 
-TEST_F(Lu, ThreadsMaySolveForDifferentColumnsOfOneHostArray) {
+TEST_P(LuUnderModel, ThreadsMaySolveForDifferentColumnsOfOneHostArray) {
   const LuBatch column{{.order = 2, .ldb = 2}, 1};
   const std::vector<double> a{2, 0, 0, 2};
   const std::vector<double> b{2, 4, 6, 8};

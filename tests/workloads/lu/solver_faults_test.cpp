@@ -63,9 +63,7 @@ class SolverFaults : public ModelTest {
     EXPECT_THAT(x, testing::ElementsAre(2, 1));
   }
 };
-// Under isolated, each of the many lives would take a quarter of a second, on the same code.
-INSTANTIATE_TEST_SUITE_P(Models, SolverFaults, testing::Values(Model::shared, Model::partitioned),
-                         testing::PrintToStringParamName());
+ISOCTX_FOR_EACH_MODEL(SolverFaults);
 
 TEST_P(SolverFaults, EachDriverCallMayFailWithoutALeakOrAChangeOfContext) {
   live_a_life();  // The runtime now keeps the primary context, which makes the other lives quick.

@@ -72,19 +72,19 @@ class AllCalls {
  public:
   explicit AllCalls(Workspace& gpu)
       : gridding_{gpu},
-        long_vectors_{gpu, {.rows = 80'000, .shape = {5, 2}, .entries_per_row = 1}},
-        long_rows_and_many_harmonics_{gpu, {.rows = 60, .shape = {70, 150}, .entries_per_row = 50}} {}
+        long_vectors_{gpu, {.rows = 40'000, .shape = {10, 1}, .entries_per_row = 1}},
+        long_rows_and_many_samples_{gpu, {.rows = 52, .shape = {2, 513}, .entries_per_row = 50}} {}
 
   void expect_right() {
     gridding_.expect_right();
     long_vectors_.expect_right();
-    long_rows_and_many_harmonics_.expect_right();
+    long_rows_and_many_samples_.expect_right();
   }
 
  private:
   GriddingCalls gridding_;
   HarmonicCalls long_vectors_;
-  HarmonicCalls long_rows_and_many_harmonics_;
+  HarmonicCalls long_rows_and_many_samples_;
 };
 
 using SparseNeighbours = test::ModelTest;
@@ -107,6 +107,11 @@ TEST_P(SparseNeighbours, EqualTransformsAreRightFromEightThreadsInOneContext) {
 TEST_P(SparseNeighbours, WarmCallsDoNotWaitForAnotherThreadsKernel) {
   AllCalls calls{gpu()};
   test::expect_no_wait_for(make_context(), [&] { calls.expect_right(); });
+}
+
+TEST_P(SparseNeighbours, WarmCallsAllocateNothing) {
+  AllCalls calls{gpu()};
+  test::expect_no_allocation(gpu(), 2, [&] { calls.expect_right(); });
 }
 
 TEST_P(SparseNeighbours, WarmCallsLeaveAnotherThreadsGraphCaptureValid) {

@@ -1,5 +1,7 @@
 // What guards, pools and workspaces cost beside the plain calls that they replace.
 
+#include <fmt/core.h>
+
 #include <atomic>
 #include <boost/thread/executors/basic_thread_pool.hpp>
 #include <isoctx/detail/driver.hpp>
@@ -61,16 +63,20 @@ Measurement task_rate(const auto& submit, std::atomic<bool>& correct) {
   return time_on_host({.run = run, .effort = steady}).rate(submitters * tasks);
 }
 
-Outcome tasks(Bench& /*bench*/) {
+Outcome tasks(Bench& bench) {
   std::atomic<bool> correct = true;
   WorkerPool pool{{.threads = 4, .model = Model::shared}};
-  // Until a wait for the whole context, the driver looks at the streams of earlier rows in every query.
-  pool.contexts().front().synchronize();
-  const auto ours =
-      task_rate([&](int i) { return pool.submit([i](Workspace& /*gpu*/) { return i; }); }, correct);
+  const auto submit = [&](int i) { return pool.submit([i](Workspace& /*gpu*/) { return i; }); };
+  // From work on another stream until a wait for the whole context, each query of the driver costs more.
+  bench.gpu().zero(bench.gpu().allocate<int>(1 << 20));
+  const auto beside_work = task_rate(submit, correct);
+  bench.gpu().domain()->synchronize();
+  const auto ours = task_rate(submit, correct);
   boost::basic_thread_pool boosts{4};
   const auto plain = task_rate([&](int i) { return boost::async(boosts, [i] { return i; }); }, correct);
-  return {ours, plain, correct, "boost::async on a boost::basic_thread_pool"};
+  return {ours, plain, correct, "boost::async on a boost::basic_thread_pool",
+          fmt::format("between work on another stream and a wait for the whole context, the ratio is {:.2f}",
+                      beside_work.median / plain.median)};
 }
 
 /// Spins for 20 us; one thread of each launch then adds 1 to a counter.

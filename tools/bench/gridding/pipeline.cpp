@@ -48,8 +48,10 @@ bool images_are_right(const GriddingProblem& problem,
 Outcome run_pipeline(Workspace& gpu, const GriddingProblem& problem, std::span<const GriddingFrame> frames) {
   const std::size_t size = problem.shape.cells() * problem.shape.coils;
   const double per_frame = 1 / static_cast<double>(frames.size());
-  const auto time = [&](Workspace& on, Buffer<Complex>& images) {
-    images = on.allocate<Complex>(frames.size() * size);
+  bool correct = true;
+  const auto time = [&](Workspace& on) {
+    auto images = on.allocate<Complex>(frames.size() * size);
+    on.zero(images);
     on.synchronize();
     GriddingPipeline pipeline{
         on.domain(), Gridding{problem.shape}, {.max_entries = frames[0].matrix.values.size()}};
@@ -59,13 +61,14 @@ Outcome run_pipeline(Workspace& gpu, const GriddingProblem& problem, std::span<c
       });
       pipeline.finish();
     };
-    return time_on_host({.run = run, .effort = {.min_runs = 9}}).scaled(per_frame);
+    const Measurement seconds = time_on_host({.run = run, .effort = {.min_runs = 9}});
+    correct &= images_are_right(
+        problem, [&](std::size_t frame) { return download_frame(on, images, frame, frames.size()); });
+    return seconds.scaled(per_frame);
   };
-  Buffer<Complex> images;
-  Outcome outcome{.ours = time(gpu, images)};
-  outcome.correct = images_are_right(
-      problem, [&](std::size_t frame) { return download_frame(gpu, images, frame, frames.size()); });
-  outcome.note = time_under_other_models(outcome.ours, [&](Workspace& other) { return time(other, images); });
+  Outcome outcome{.ours = time(gpu)};
+  outcome.note = time_under_other_models(outcome.ours, time);
+  outcome.correct = correct;
   const auto& [rows, columns, values, offsets] = frames[0].matrix;
   outcome.work.link_bytes = static_cast<double>(rows.size_bytes() + columns.size_bytes() +
                                                 values.size_bytes() + frames[0].samples.size_bytes());
@@ -138,7 +141,7 @@ void usual_recipe(Workspace& gpu, const GriddingShape& shape, const GriddingFram
                     a.get(), b.get(), &zero, c.get(), CUDA_C_32F, CUSPARSE_SPMM_ALG_DEFAULT, last);
   };
   with_scratch(product, cusparseSpMM_bufferSize, cusparseSpMM);
-  check(cufftExecC2C(planar_fft(gpu, shape, 1), native(image), native(image), CUFFT_INVERSE));
+  check(cufftExecC2C(cufft(gpu, planar_fft(shape, 1)), native(image), native(image), CUFFT_INVERSE));
   gpu.synchronize();
 }
 

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <functional>
 
 #include "bench/gridding/rows.hpp"
@@ -70,6 +72,11 @@ Outcome measure_transform(Workspace& gpu, const TransformSpec& spec, const Effor
       outcome.baseline = seconds.scaled(per_frame);
       outcome.baseline_label = "cuFFT and cuBLAS on planes, " + form;
     }
+    if (planes != Planes::by_frame) continue;
+    Complex* grids = (forward ? output : input).data();
+    const auto bare = time(signal, [&] { vendor.transform(grids, forward ? CUFFT_FORWARD : CUFFT_INVERSE); });
+    outcome.note = fmt::format("against a bare cuFFT, with no centring, scaling or maps, the ratio is {:.2f}",
+                               bare.seconds.median / ours.seconds.median);
   }
   return outcome;
 }

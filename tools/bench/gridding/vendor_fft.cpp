@@ -34,9 +34,9 @@ Complex centring_phase(const GriddingShape& shape, std::size_t cell) {
   return std::polar(1.0F, static_cast<float>(2 * std::numbers::pi * (both - std::round(both))));
 }
 
-cufftHandle planar_fft(Workspace& gpu, const GriddingShape& shape, std::size_t frames) {
-  return cufft(gpu, {.extents = {static_cast<long long>(shape.height), static_cast<long long>(shape.width)},
-                     .batch = static_cast<long long>(frames) * static_cast<long long>(shape.coils)});
+FftShape planar_fft(const GriddingShape& shape, std::size_t frames) {
+  return {.extents = {static_cast<long long>(shape.height), static_cast<long long>(shape.width)},
+          .batch = static_cast<long long>(frames) * static_cast<long long>(shape.coils)};
 }
 
 VendorFft::VendorFft(Workspace& gpu, const GriddingShape& shape, std::size_t frames,
@@ -46,8 +46,11 @@ VendorFft::VendorFft(Workspace& gpu, const GriddingShape& shape, std::size_t fra
       frames_{frames},
       maps_{maps.empty() ? 1 : shape.coils},
       planes_{planes},
+      plan_{planar_fft(shape, frames)},
       factors_{gpu.upload(folded_maps(shape, maps))},
-      ones_{gpu.upload(std::vector<Complex>(maps_, 1))} {}
+      ones_{gpu.upload(std::vector<Complex>(maps_, 1))} {
+  plan_.reset(gpu.stream().get());
+}
 
 void VendorFft::to_grids(const Complex* images, Complex* grids) {
   const std::size_t cells = shape_.cells();
@@ -94,7 +97,7 @@ void VendorFft::weigh(const Complex* factors, const Complex* from, Complex* to, 
 }
 
 void VendorFft::transform(Complex* grids, int direction) {
-  check(cufftExecC2C(planar_fft(gpu_, shape_, frames_), native(grids), native(grids), direction));
+  check(cufftExecC2C(plan_.get(), native(grids), native(grids), direction));
 }
 
 }  // namespace isoctx::bench

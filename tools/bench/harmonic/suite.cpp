@@ -64,26 +64,26 @@ Outcome measure_on_device(Workspace& gpu, const HarmonicProblem& problem, const 
 Outcome measure_from_host(Bench& bench) {
   constexpr std::size_t threads = 16;
   const HarmonicProblem problem{HarmonicSpec{}};
-  std::vector<Complex> ours(problem.rows() * problem.shape.harmonics);
-  const auto time = [&](Workspace& gpu) {
-    const HarmonicOperator product = problem.make_operator(gpu);
-    auto x = gpu.allocate_pinned<double>(problem.x.size());
-    auto y = gpu.allocate_pinned<Complex>(ours.size());
-    std::ranges::copy(problem.x, x.begin());
-    const Measurement seconds = time_on_host({.run = [&] { product.apply(gpu, x, y); }});
-    std::ranges::copy(y, ours.begin());
-    return seconds;
-  };
-  std::vector<Complex> theirs(ours.size());
+  std::vector<Complex> theirs(problem.rows() * problem.shape.harmonics);
   const auto on_cpu = [&] {
 #pragma omp parallel for num_threads(threads)
     for (std::size_t part = 0; part < threads; ++part) problems::cpu_harmonic(problem, theirs, part, threads);
   };
-  Outcome outcome{.ours = time(bench.gpu()),
-                  .baseline = time_on_host({.run = on_cpu}),
-                  .correct = both_right(problem, ours, theirs),
+  Outcome outcome{.baseline = time_on_host({.run = on_cpu}),
+                  .correct = true,
                   .baseline_label = "OpenMP on 16 threads",
                   .work = {.link_bytes = static_cast<double>(std::span{problem.x}.size_bytes())}};
+  const auto time = [&](Workspace& gpu) {
+    const HarmonicOperator product = problem.make_operator(gpu);
+    auto x = gpu.allocate_pinned<double>(problem.x.size());
+    auto y = gpu.allocate_pinned<Complex>(theirs.size());
+    std::ranges::copy(problem.x, x.begin());
+    std::ranges::fill(y, 0);
+    const Measurement seconds = time_on_host({.run = [&] { product.apply(gpu, x, y); }});
+    outcome.correct &= both_right(problem, y, theirs);
+    return seconds;
+  };
+  outcome.ours = time(bench.gpu());
   outcome.note = time_under_other_models(outcome.ours, time);
   return outcome;
 }

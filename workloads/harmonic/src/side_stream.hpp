@@ -24,6 +24,12 @@ class SideStream {
   }
 
  private:
+  void order(CUstream waiter, CUstream leader) const {
+    driver().EventRecord(point_.get(), leader);
+    driver().StreamWaitEvent(waiter, point_.get(), CU_EVENT_WAIT_DEFAULT);
+  }
+
+  RawEvent point_ = make_event();
   RawStream side_ = make_stream(CU_STREAM_NON_BLOCKING);
   CUstream main_ = nullptr;
 };
