@@ -2,6 +2,8 @@
 
 // What a warmed-up workload must not disturb. Beside a neighbour, `work` runs on a new thread.
 
+#include <atomic>
+
 #include "support/foreign.hpp"
 #include "support/gpu_test.hpp"
 #include "support/test_module.hpp"
@@ -20,8 +22,9 @@ void expect_no_wait_for(const Context& other, const auto& work) {
   EXPECT_TRUE(gate.open());
 }
 
-/// Calls `work` until it is warm, and again to see that it takes no more device or pinned memory.
-void expect_no_allocation(const Workspace& gpu, int warm_ups, const auto& work) {
+/// Expects that `work` soon takes no more device or pinned memory. How soon depends on timing, since a pinned
+/// block is not lent again until its stream has passed it.
+void expect_no_allocation(const Workspace& gpu, const auto& work) {
   const auto free_bytes = [&] {
     const Activation active = gpu.activate();
     std::size_t free = 0;
@@ -29,14 +32,19 @@ void expect_no_allocation(const Workspace& gpu, int warm_ups, const auto& work) 
     detail::driver().MemGetInfo(&free, &total);
     return free;
   };
-  for (int i = 0; i < warm_ups; ++i) work();
-  const std::size_t before = free_bytes();
   auto& pin = const_cast<detail::Driver&>(detail::driver()).MemHostAlloc.unchecked;
-  const auto real =
-      std::exchange(pin, [](void**, std::size_t, unsigned) { return CUDA_ERROR_NOT_PERMITTED; });
-  EXPECT_NO_THROW(work());
+  static const auto real = pin;
+  static std::atomic<int> pins = 0;
+  pin = [](auto... arguments) { return ++pins, real(arguments...); };
+  bool allocated = true;
+  for (int round = 0; round < 5 && allocated; ++round) {
+    const std::size_t before = free_bytes();
+    pins = 0;
+    EXPECT_NO_THROW(work());
+    allocated = pins != 0 || free_bytes() < before;
+  }
   pin = real;
-  EXPECT_GE(free_bytes(), before);
+  EXPECT_FALSE(allocated);
 }
 
 /// Whether a graph is valid that this thread captures in the primary context meanwhile.

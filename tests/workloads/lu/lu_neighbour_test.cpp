@@ -45,8 +45,7 @@ TEST_P(LuBesideAnotherThread, WarmCallsLeaveItsGraphCaptureValid) {
 
 TEST_P(LuBesideAnotherThread, WarmCallsAllocateNothing) {
   BatchSolver<double> solver{{.model = model(), .settings = settings()}};
-  // The solver is warm once it has filled a page and taken a second.
-  test::expect_no_allocation(gpu(), 12, [&] { solve_every_way(solver); });
+  test::expect_no_allocation(gpu(), [&] { solve_every_way(solver); });
 }
 
 ISOCTX_FOR_EACH_MODEL(LuBesideAnotherThread);

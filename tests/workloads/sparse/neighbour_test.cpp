@@ -111,7 +111,7 @@ TEST_P(SparseNeighbours, WarmCallsDoNotWaitForAnotherThreadsKernel) {
 
 TEST_P(SparseNeighbours, WarmCallsAllocateNothing) {
   AllCalls calls{gpu()};
-  test::expect_no_allocation(gpu(), 2, [&] { calls.expect_right(); });
+  test::expect_no_allocation(gpu(), [&] { calls.expect_right(); });
 }
 
 TEST_P(SparseNeighbours, WarmCallsLeaveAnotherThreadsGraphCaptureValid) {
