@@ -3,6 +3,7 @@
 #include <isoctx/detail/driver.hpp>
 #include <isoctx/detail/native_context.hpp>
 
+#include "interpose/hook.hpp"
 #include "primaries.hpp"
 #include "residence.hpp"
 #include "tenant.hpp"
@@ -10,15 +11,17 @@
 namespace isoctx::hooks {
 
 Tenant* current_tenant() {
-  if (Unhooked::active()) return nullptr;
+  if ((Residence::established() == nullptr && Domain::current() == nullptr) || Unhooked::active())
+    return nullptr;
+  CUcontext context = nullptr;
+  direct<cu::CtxGetCurrent>(&context);  // It fails once the driver has shut down.
+  return tenant_in(context);
+}
+
+Tenant* tenant_in(CUcontext context) {
+  if (context == nullptr || Unhooked::active() || detail::forked()) return nullptr;
   Domain* guarded = Domain::current();
   const Residence* residence = Residence::established();
-  if ((guarded == nullptr && residence == nullptr) || detail::loaded_driver() == nullptr ||
-      detail::forked()) {
-    return nullptr;
-  }
-  CUcontext context = nullptr;
-  detail::driver().CtxGetCurrent.unchecked(&context);  // It fails once the driver has shut down.
   if (guarded != nullptr && guarded->get() == context) {
     return guarded->compartment() != nullptr || guarded->native().created() ? &Tenant::of(*guarded) : nullptr;
   }

@@ -11,6 +11,8 @@ class Tenant;
 /// Null where the hooks stand back: outside a guard in a thread that is not isolated, and in a shared context
 /// or one that the program made.
 [[nodiscard]] Tenant* current_tenant();
+/// The same for a caller that knows the current context.
+[[nodiscard]] Tenant* tenant_in(CUcontext context);
 
 /// What the calling thread is to use when it names `context`: its own context in place of a primary one.
 [[nodiscard]] CUcontext own_context(CUcontext context);

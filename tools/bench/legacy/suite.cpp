@@ -72,7 +72,7 @@ Contest threads_contest(Bench& bench) {
 Row overhead_row(const std::string& name, double target, const Arguments& command) {
   const auto measure = [command](Bench& bench) {
     Contest contest{.baseline_label = "the program run plainly"};
-    for (int repeat = 0; repeat < 9; ++repeat) {
+    for (int repeat = 0; repeat < 15; ++repeat) {
       contest.ours.push_back(run_once(bench, command, "launches"));
       contest.baseline.push_back(run_once(bench, {}, "launches"));
     }

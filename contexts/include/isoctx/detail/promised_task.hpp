@@ -23,7 +23,7 @@ class PromisedTask final : public Task {
   [[nodiscard]] boost::promise<Result>& promise() noexcept { return promise_; }
 
   void run(Workspace& gpu) override {
-    const RuntimeErrors errors;
+    RuntimeErrors errors;
     if constexpr (std::is_void_v<Result>) {
       std::invoke(function_, gpu);
     } else {

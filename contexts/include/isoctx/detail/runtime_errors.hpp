@@ -18,14 +18,16 @@ class RuntimeErrors {
     if (const int earlier = take(); outer_ != nullptr && earlier != 0) outer_->status_ = earlier;
   }
   ~RuntimeErrors() {
-    take();
+    if (!taken_) take();
     innermost = outer_;
   }
   RuntimeErrors(const RuntimeErrors&) = delete;
   RuntimeErrors& operator=(const RuntimeErrors&) = delete;
 
-  void check() const {
-    const int status = status_ != 0 ? status_ : take();
+  /// Comes after the task's last call.
+  void check() {
+    taken_ = status_ == 0;
+    const int status = taken_ ? take() : status_;
     if (status == 0) return;
     // The runtime gives a failure that it shares with the driver the driver's number.
     raise({.call = "a launch or runtime call of the task",
@@ -41,6 +43,7 @@ class RuntimeErrors {
 
   RuntimeErrors* outer_;
   int status_ = 0;
+  bool taken_ = false;
 };
 
 }  // namespace isoctx::detail

@@ -16,12 +16,16 @@ CUresult on(const Call<Id>& call, CUcontext context) {
 }
 
 /// The runtime resets a context, or sets its flags, only if it takes it for the primary one. Vendors'
-/// libraries keep things for each context, and so need the truth.
-CUresult on(const Hosted<cu::CtxGetCurrent>& call, CUcontext* context) {
+/// libraries keep things for each context, and so need the truth. Every launch asks, so this takes a short
+/// way.
+CUresult enter(const Call<cu::CtxGetCurrent>& call, CUcontext* context) {
   const CUresult status = call(context);
-  if (status == CUDA_SUCCESS && call.tenant.stands_for != nullptr && !object_at(call.caller).is_vendor()) {
-    *context = call.tenant.stands_for;
-  }
+  const Tenant* tenant = status == CUDA_SUCCESS ? tenant_in(*context) : nullptr;
+  if (tenant == nullptr || tenant->stands_for == nullptr) return status;
+  thread_local const void* programs_call_site = nullptr;
+  if (call.caller != programs_call_site && object_at(call.caller).is_vendor()) return status;
+  programs_call_site = call.caller;
+  *context = tenant->stands_for;
   return status;
 }
 
