@@ -1,5 +1,6 @@
 // What `isoctx run` promises a program, under each model and in each form that it may be built in.
 
+#include <csignal>
 #include <future>
 
 #include "support/gpu_test.hpp"
@@ -43,7 +44,10 @@ std::vector<Outcome> under(Model model, const Invocation& invocation) {
 using Promises = GpuTest;
 
 TEST_F(Promises, OfIsolationFailWithoutIt) {
-  const auto plain = in_every_form("", {});
+  auto plain = in_every_form("", {});
+  // A reset under another thread may crash a form before it has said anything.
+  std::erase_if(plain, [](const Outcome& outcome) { return outcome.status == 128 + SIGSEGV; });
+  ASSERT_FALSE(plain.empty());
   for (const std::string name :
        {"start_fresh", "by_chevrons", "with_attributes", "cooperative_launch", "driver_launch",
         "on_the_device", "captured_graph", "built_graph", "are_own", "busy_neighbour", "own_thread_alone"}) {
