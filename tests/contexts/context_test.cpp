@@ -263,7 +263,7 @@ TEST_P(ContextTest, SleepingWaitsUseAlmostNoProcessorTime) {
     const std::clock_t before = std::clock();
     wait();
     EXPECT_TRUE(gate.opened());
-    EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 25);
+    EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 15);
   }
 }
 

@@ -77,16 +77,18 @@ TEST_P(Simulated, EachDriverCallMayFailWithoutALeakOrAChangeOfContext) {
   EXPECT_GT(errors, 30);
 }
 
-TEST_P(Simulated, NoReleaseOrSwitchOfContextThatFailsEndsTheProcess) {
+TEST_P(Simulated, NoReleaseOrPushThatFailsEndsTheProcess) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");  // What cannot be released stays, in that process.
   const auto lives = [this] {
     set_log_level(LogLevel::off);
     bool restored = true;
+    int failures = 0;
     for (const char* call :
          {"cuCtxDestroy", "cuCtxGetDevice", "cuCtxPushCurrent", "cuDevicePrimaryCtxRelease", "cuEventDestroy",
           "cuGreenCtxDestroy", "cuLibraryUnload", "cuMemFreeAsync", "cuMemFreeHost", "cuMemPoolDestroy",
           "cuStreamDestroy"}) {
       for (std::size_t nth = 1; nth == 1 || !simulated::disarm(); ++nth) {
+        failures += nth > 1 ? 1 : 0;
         simulated::fail(call, nth, CUDA_ERROR_UNKNOWN);
         try {
           live_a_life();
@@ -96,7 +98,7 @@ TEST_P(Simulated, NoReleaseOrSwitchOfContextThatFailsEndsTheProcess) {
         restored &= current_context() == nullptr;
       }
     }
-    std::_Exit(restored && !HasFailure() ? 0 : 1);
+    std::_Exit(restored && failures > 30 && !HasFailure() ? 0 : 1);
   };
   EXPECT_EXIT(lives(), testing::ExitedWithCode(0), "");
 }

@@ -43,7 +43,7 @@ TEST_P(LuBesideAnotherThread, WarmCallsLeaveItsGraphCaptureValid) {
   test::expect_capture_survives([&] { solve_every_way(solver); });
 }
 
-TEST_P(LuBesideAnotherThread, WarmCallsAllocateNothing) {
+TEST_P(LuBesideAnotherThread, WarmCallsAllocateNoNewMemory) {
   BatchSolver<double> solver{{.model = model(), .settings = settings()}};
   test::expect_no_allocation(gpu(), [&] { solve_every_way(solver); });
 }

@@ -109,7 +109,7 @@ TEST_P(SparseNeighbours, WarmCallsDoNotWaitForAnotherThreadsKernel) {
   test::expect_no_wait_for(make_context(), [&] { calls.expect_right(); });
 }
 
-TEST_P(SparseNeighbours, WarmCallsAllocateNothing) {
+TEST_P(SparseNeighbours, WarmCallsAllocateNoNewMemory) {
   AllCalls calls{gpu()};
   test::expect_no_allocation(gpu(), [&] { calls.expect_right(); });
 }
