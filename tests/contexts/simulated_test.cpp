@@ -12,6 +12,7 @@
 #include "support/gpu_test.hpp"
 #include "support/probe_handle.hpp"
 #include "support/test_module.hpp"
+#include "support/threads.hpp"
 
 namespace simulated {
 void PrintTo(const Census& census, std::ostream* out) {
@@ -35,13 +36,13 @@ class Simulated : public ModelTest {
   ~Simulated() override { EXPECT_EQ(census(), Census{}); }
 
   /// Uses everything that a pool and a batcher offer.
-  void live_a_life() {
+  void live_a_life(bool with_handle = true) {
     const TestModule module;
     const ReadOnly table{std::vector{1, 2}};
     WorkerPool pool{{.threads = 1, .model = model(), .settings = settings()}};
     Workspace other{make_context()};
     auto made = pool.submit([&](Workspace& own) {
-      std::ignore = own.handle<ProbeHandle>();
+      if (with_handle) std::ignore = own.handle<ProbeHandle>();
       module.add(own, 1);
       auto copy = own.allocate<int>(2);
       own.copy(table.on(own), copy);
@@ -77,28 +78,36 @@ TEST_P(Simulated, EachDriverCallMayFailWithoutALeakOrAChangeOfContext) {
   EXPECT_GT(errors, 30);
 }
 
-TEST_P(Simulated, NoReleaseOrPushThatFailsEndsTheProcess) {
+TEST_P(Simulated, NoReleaseOrCallOnTheContextStackThatFailsEndsTheProcess) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");  // What cannot be released stays, in that process.
-  const auto lives = [this] {
-    set_log_level(LogLevel::off);
-    bool restored = true;
-    int failures = 0;
-    for (const char* call :
-         {"cuCtxDestroy", "cuCtxGetDevice", "cuCtxPushCurrent", "cuDevicePrimaryCtxRelease", "cuEventDestroy",
-          "cuGreenCtxDestroy", "cuLibraryUnload", "cuMemFreeAsync", "cuMemFreeHost", "cuMemPoolDestroy",
-          "cuStreamDestroy"}) {
-      for (std::size_t nth = 1; nth == 1 || !simulated::disarm(); ++nth) {
-        failures += nth > 1 ? 1 : 0;
-        simulated::fail(call, nth, CUDA_ERROR_UNKNOWN);
+  int failures = 0;
+  const auto fail_each = [&](const char* call, bool can_restore) {
+    for (std::size_t nth = 1; nth == 1 || !simulated::disarm(); ++nth) {
+      failures += nth > 1 ? 1 : 0;
+      simulated::fail(call, nth, CUDA_ERROR_UNKNOWN);
+      on_new_thread([&] {
         try {
-          live_a_life();
+          live_a_life(call != std::string_view{"cuCtxGetId"});  // The probe checks itself with that one.
         } catch (const CudaError& error) {
-          restored &= error.status() == CUDA_ERROR_UNKNOWN;
+          EXPECT_EQ(error.status(), CUDA_ERROR_UNKNOWN) << call;
         }
-        restored &= current_context() == nullptr;
-      }
+        if (can_restore) {
+          EXPECT_EQ(current_context(), nullptr) << call;
+        }
+      });
     }
-    std::_Exit(restored && failures > 30 && !HasFailure() ? 0 : 1);
+  };
+  const auto lives = [&] {
+    set_log_level(LogLevel::off);
+    for (const char* call :
+         {"cuCtxDestroy", "cuCtxGetDevice", "cuCtxGetId", "cuCtxPushCurrent", "cuDevicePrimaryCtxRelease",
+          "cuEventDestroy", "cuGreenCtxDestroy", "cuLibraryUnload", "cuMemFreeAsync", "cuMemFreeHost",
+          "cuMemPoolDestroy", "cuStreamDestroy", "cuThreadExchangeStreamCaptureMode"}) {
+      fail_each(call, true);
+    }
+    // These are what the caller's context is restored with.
+    for (const char* call : {"cuCtxGetCurrent", "cuCtxPopCurrent", "cuCtxSetCurrent"}) fail_each(call, false);
+    std::_Exit(failures > 100 && !HasFailure() ? 0 : 1);
   };
   EXPECT_EXIT(lives(), testing::ExitedWithCode(0), "");
 }

@@ -16,6 +16,7 @@
 #include <isoctx/future.hpp>
 #include <isoctx/worker_pool.hpp>
 #include <iterator>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -177,13 +178,13 @@ class Batcher {
     return before;
   }
 
+  /// The work is done when the errand ends, so also if its task cannot be queued or cannot start.
   void call_worker() noexcept {
-    bool called = false;
+    const auto do_work = [](Batcher* batcher) { batcher->work(); };
+    std::unique_ptr<Batcher, decltype(do_work)> errand{this, do_work};
     detail::clean_up("wake a Batcher's worker", [&] {
-      pool_.submit([this](Workspace& /*gpu*/) { work(); });
-      called = true;
+      pool_.submit([errand = std::move(errand)](Workspace& /*gpu*/) mutable { errand.reset(); });
     });
-    if (!called) work();
   }
 
   /// While callers serve, the worker stands back for a moment: it would only take a core from one of them.
