@@ -1,6 +1,8 @@
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "scratch.hpp"
 #include "system/child.hpp"
@@ -88,6 +90,20 @@ TEST(WriteWhole, AFailureHalfwayLeavesTheOldFileAndNothingElse) {
   EXPECT_THAT(scratch.names(), ElementsAre("result"));
 }
 
+TEST(WriteWhole, ASignalToAnyThreadLeavesNoDraft) {
+  const test::Scratch scratch;
+  const Exit exit = run_forked([&] {
+    const std::jthread interrupter{[&] {
+      while (scratch.names().empty()) std::this_thread::yield();
+      std::raise(SIGTERM);
+    }};
+    write_whole(scratch.path("result"), std::string(20'000'000, 'x'));
+    return "";
+  });
+  EXPECT_EQ(exit.signal, SIGTERM);
+  EXPECT_THAT(scratch.names(), ElementsAre("result"));
+}
+
 TEST(WriteWhole, ReplacesTheFileBehindALink) {
   const test::Scratch scratch;
   std::filesystem::create_symlink(scratch.write("result", "old"), scratch.path("link"));
@@ -102,6 +118,22 @@ TEST(WriteWhole, APlaceThatCannotBeWrittenIsKnownBeforehand) {
   EXPECT_THAT([&] { require_writable(scratch.path("none/a.json")); },
               test::throws<InvalidArgument>("No such file"));
   EXPECT_THAT([&] { require_writable(scratch.path("")); }, test::throws<InvalidArgument>("directory"));
+}
+
+TEST(WriteWhole, AWriteProtectedFileIsRefusedThoughItsFolderWouldLetItBeReplaced) {
+  namespace fs = std::filesystem;
+  const test::Scratch scratch;
+  const std::string file = scratch.write("kept", "old");
+  fs::permissions(scratch.path(""), fs::perms::all);
+  fs::permissions(file, fs::perms::owner_read);
+  const Exit exit = run_forked([&] {
+    constexpr uid_t nobody = 65534;  // Root may write anything.
+    if (getuid() == 0 && setuid(nobody) != 0) return "still root";
+    require_writable(scratch.path("new"));
+    require_writable(file);
+    return "accepted";
+  });
+  EXPECT_THAT(exit.describe(), testing::HasSubstr(file + ": Permission denied")) << exit.output.text();
 }
 
 using MemoryWatchTest = test::GpuTest;

@@ -1,25 +1,21 @@
 #include "system/child.hpp"
 
 #include <fcntl.h>
-#include <semaphore.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
-#include <atomic>
 #include <cerrno>
-#include <cmath>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
-#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <isoctx/error.hpp>
 #include <thread>
 
+#include "system/signals.hpp"
 #include "system/stopwatch.hpp"
 
 namespace isoctx::tools {
@@ -46,45 +42,6 @@ void kill_descendants(pid_t process) {
   }
 }
 
-// A handler may run on any thread, the driver's too, and may do little more than post a semaphore.
-sem_t wake_watchdog;
-std::atomic<int> deferred_signal{0};
-
-extern "C" void defer_signal(int signal) {
-  deferred_signal = signal;
-  sem_post(&wake_watchdog);
-}
-
-/// A signal that would end this process wakes the watchdog, and takes effect at the end of the scope.
-class DeferredSignals {
- public:
-  DeferredSignals() {
-    sem_init(&wake_watchdog, 0, 0);
-    struct sigaction defer{};
-    defer.sa_handler = defer_signal;
-    defer.sa_flags = SA_RESTART;
-    for (std::size_t i = 0; i < signals.size(); ++i) {
-      sigaction(signals[i], nullptr, &previous_[i]);
-      if (previous_[i].sa_handler == SIG_DFL) sigaction(signals[i], &defer, nullptr);  // Not under nohup.
-    }
-  }
-  ~DeferredSignals() {
-    restore();
-    if (const int signal = deferred_signal.exchange(0); signal != 0) std::raise(signal);
-  }
-  DeferredSignals(const DeferredSignals&) = delete;
-  DeferredSignals& operator=(const DeferredSignals&) = delete;
-
-  void restore() const {
-    for (std::size_t i = 0; i < signals.size(); ++i) sigaction(signals[i], &previous_[i], nullptr);
-  }
-
- private:
-  static constexpr std::array signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-
-  std::array<struct sigaction, signals.size()> previous_{};
-};
-
 std::vector<char*> argv_of(const std::vector<std::string>& arguments) {
   std::vector<char*> argv(arguments.size() + 1);
   for (std::size_t i = 0; i < arguments.size(); ++i) argv[i] = const_cast<char*>(arguments[i].c_str());
@@ -101,21 +58,6 @@ void become_child(pid_t parent, const Exit& exit, const ChildOptions& options) {
   dup2(options.keeps_output ? exit.output.descriptor() : open("/dev/null", O_WRONLY | O_CLOEXEC),
        STDOUT_FILENO);
   dup2(exit.errors.descriptor(), STDERR_FILENO);
-}
-
-/// Kills the child after a signal or at the time limit, and says whether it was the limit.
-bool guard_child(std::optional<double> timeout_seconds) {
-  constexpr double never = 1e9;
-  timespec deadline{};
-  clock_gettime(CLOCK_MONOTONIC, &deadline);
-  double whole = 0;
-  const double fraction =
-      std::modf(timeout_seconds.value_or(never) + 1e-9 * static_cast<double>(deadline.tv_nsec), &whole);
-  deadline = {deadline.tv_sec + static_cast<std::time_t>(whole), static_cast<long>(1e9 * fraction)};
-
-  const bool timed_out = TEMP_FAILURE_RETRY(sem_clockwait(&wake_watchdog, CLOCK_MONOTONIC, &deadline)) != 0;
-  if (timed_out || deferred_signal != 0) kill_descendants(getpid());
-  return timed_out;
 }
 
 Exit run_child(const std::function<int()>& body, const ChildOptions& options) {
@@ -135,11 +77,14 @@ Exit run_child(const std::function<int()>& body, const ChildOptions& options) {
   }
 
   // The child is reaped last, so that its number cannot pass to another process while it may be killed.
-  std::jthread watchdog{[&] { exit.timed_out = guard_child(options.timeout_seconds); }};
+  std::jthread watchdog{[&] {
+    exit.timed_out = !DeferredSignals::wait(options.timeout_seconds);
+    if (exit.timed_out || DeferredSignals::pending()) kill_descendants(parent);
+  }};
   siginfo_t info{};
   TEMP_FAILURE_RETRY(waitid(P_PID, child, &info, WEXITED | WNOWAIT));
   exit.seconds = watch.seconds();
-  sem_post(&wake_watchdog);
+  DeferredSignals::wake();
   watchdog.join();
   exit.timed_out = exit.timed_out && info.si_code == CLD_KILLED;
   kill(-child, SIGKILL);

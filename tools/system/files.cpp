@@ -7,12 +7,13 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <isoctx/error.hpp>
 #include <sstream>
+
+#include "system/signals.hpp"
 
 namespace isoctx::tools {
 namespace {
@@ -27,22 +28,6 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 std::string cannot(const char* verb, const std::string& path, int error = errno) {
   return std::string{"cannot "} + verb + " " + path + ": " + std::strerror(error);
 }
-
-/// Holds back this thread's signals until the end of the scope.
-class SignalsHeld {
- public:
-  SignalsHeld() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &previous_);
-  }
-  ~SignalsHeld() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
-  SignalsHeld(const SignalsHeld&) = delete;
-  SignalsHeld& operator=(const SignalsHeld&) = delete;
-
- private:
-  sigset_t previous_{};
-};
 
 bool put(const File& file, std::string_view text) {
   return file && std::fwrite(text.data(), 1, text.size(), file.get()) == text.size() &&
@@ -108,7 +93,7 @@ void write_whole(const std::string& path, std::string_view text) {
   }
   const fs::path target = destination(path);
   const fs::path draft = target.parent_path() / (".isoctx-" + std::to_string(getpid()));
-  const SignalsHeld held;
+  const DeferredSignals deferred;
   const File file{std::fopen(draft.c_str(), "wxe")};
   std::error_code absent;
   if (const auto old = fs::status(target, absent); file && !absent)
