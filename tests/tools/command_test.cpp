@@ -135,6 +135,7 @@ TEST(Command, BadInputGetsItsCauseAndStatusTwoAndLeavesNoFile) {
   const Shell shell;
   shell.write("wide.mtx", "%%MatrixMarket matrix coordinate real general\n1 2 1\n1 1 1\n");
   shell.write("huge.mtx", "%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 1e200\n");
+  shell.write("many.mtx", "%%MatrixMarket matrix coordinate real general\n9 9 400000000\n");
   shell.write("comma.mtx", "%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 1,5\n");
   for (const auto& [script, cause] : std::vector<std::pair<std::string, std::string>>{
            {"isoctx", "compare"},
@@ -153,6 +154,7 @@ TEST(Command, BadInputGetsItsCauseAndStatusTwoAndLeavesNoFile) {
            {"isoctx compare harmonic --json out.json --matrix wide.mtx", "square"},
            {"isoctx compare harmonic --json out.json --matrix comma.mtx", "comma.mtx, line 3"},
            {"isoctx compare harmonic --matrix huge.mtx", "scale it"},
+           {"isoctx compare harmonic --matrix many.mtx", "the limit is 16"},
            {"isoctx compare --check true", "need a program"},
            {"isoctx compare --", "must follow"},
            {"isoctx compare -- ./none", "cannot run ./none"},
@@ -166,7 +168,7 @@ TEST(Command, BadInputGetsItsCauseAndStatusTwoAndLeavesNoFile) {
     EXPECT_EQ(exit.status, 2) << script;
     EXPECT_THAT(exit.errors.text(), HasSubstr(cause)) << script;
   }
-  EXPECT_EQ(shell.names().size(), 3U);
+  EXPECT_EQ(shell.names().size(), 4U);
 }
 
 TEST(Command, WithNoGpuCompareSaysSoAndFillsTheCpuColumnAlone) {

@@ -205,11 +205,12 @@ std::vector<MatrixEntry> sum_duplicates(std::vector<Stored> stored, const Lines&
   return entries;
 }
 
-Matrix read_matrix(std::streambuf& text, std::string name) {
+Matrix read_matrix(std::streambuf& text, std::string name, const Admission& admit = {}) {
   Lines lines{text, name};
   Header header;
   read_banner(lines, header);
   read_sizes(lines, header);
+  if (admit) admit(header.rows, header.entries);
   std::vector<Stored> stored = read_entries(lines, header);
   if (header.symmetry != Symmetry::general) mirror(stored, header.symmetry);
   Matrix matrix{.name = std::move(name),
@@ -229,9 +230,9 @@ double Matrix::frobenius_norm() const {
   return static_cast<double>(std::sqrt(squares));
 }
 
-Matrix read_matrix_market(const std::filesystem::path& file) {
+Matrix read_matrix_market(const std::filesystem::path& file, const Admission& admit) {
   GzipFile text{file};
-  return read_matrix(text, file);
+  return read_matrix(text, file, admit);
 }
 
 Matrix read_matrix_market(std::istream& text, std::string name) {

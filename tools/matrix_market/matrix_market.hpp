@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <iosfwd>
 #include <string>
 #include <vector>
@@ -34,9 +35,12 @@ struct Matrix {
   [[nodiscard]] double frobenius_norm() const;
 };
 
+/// Sees the rows and entries that a header declares, before any entry is read, and may refuse by throwing.
+using Admission = std::function<void(std::size_t rows, std::size_t entries)>;
+
 /// Reads a Matrix Market file, plain or compressed by gzip. Throws InvalidArgument, which names the file, the
 /// line and the cause.
-[[nodiscard]] Matrix read_matrix_market(const std::filesystem::path& file);
+[[nodiscard]] Matrix read_matrix_market(const std::filesystem::path& file, const Admission& admit = {});
 
 /// The same for plain text, which messages call `name`.
 [[nodiscard]] Matrix read_matrix_market(std::istream& text, std::string name);

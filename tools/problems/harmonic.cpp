@@ -39,20 +39,23 @@ std::size_t first_row(const HarmonicProblem& problem, std::size_t part, std::siz
 
 }  // namespace
 
+tools::Admission within_limit(const std::string& name, const HarmonicShape& shape) {
+  return [=](std::size_t rows, std::size_t entries) {
+    const double numbers = static_cast<double>(2 * entries + rows) * static_cast<double>(shape.samples) +
+                           static_cast<double>(2 * rows) * static_cast<double>(shape.harmonics);
+    if (numbers <= max_numbers) return;
+    throw InvalidArgument{
+        fmt::format("{} with {} entries, {} samples and {} harmonics needs {:.0f} GiB; the limit is {}", name,
+                    entries, shape.samples, shape.harmonics, numbers * 0x1p-27, max_numbers * 0x1p-27)};
+  };
+}
+
 void require_usable(const tools::Matrix& matrix, const HarmonicShape& shape) {
   if (matrix.rows != matrix.cols) {
     throw InvalidArgument{fmt::format("{} is {} x {}, but the harmonic operator needs a square matrix",
                                       matrix.name, matrix.rows, matrix.cols)};
   }
-  const auto rows = static_cast<double>(matrix.rows);
-  const double numbers =
-      (2 * static_cast<double>(matrix.entries.size()) + rows) * static_cast<double>(shape.samples) +
-      2 * rows * static_cast<double>(shape.harmonics);
-  if (numbers > max_numbers) {
-    throw InvalidArgument{fmt::format("{} with {} samples and {} harmonics needs {:.0f} GiB; the limit is {}",
-                                      matrix.name, shape.samples, shape.harmonics, numbers * 0x1p-27,
-                                      max_numbers * 0x1p-27)};
-  }
+  within_limit(matrix.name, shape)(matrix.rows, matrix.entries.size());
 }
 
 HarmonicProblem::HarmonicProblem(const HarmonicSpec& spec) : shape{spec.shape}, row_offsets{0} {

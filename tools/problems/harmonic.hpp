@@ -13,7 +13,10 @@
 
 namespace isoctx::problems {
 
-/// Throws InvalidArgument unless the matrix is square, and a problem on it fits 16 GiB.
+/// Throws InvalidArgument for a matrix, which messages call `name`, unless a problem on it fits 16 GiB.
+[[nodiscard]] tools::Admission within_limit(const std::string& name, const HarmonicShape& shape);
+
+/// The same, and for a matrix that is not square.
 void require_usable(const tools::Matrix& matrix, const HarmonicShape& shape);
 
 struct HarmonicSpec {
