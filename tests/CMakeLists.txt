@@ -78,7 +78,7 @@ isoctx_test(hook_tests DRIVERS simulated real SOURCES legacy/hook_test.cpp LIBRA
 
 if(ISOCTX_WORKLOADS)
   isoctx_test(runtime_tests SOURCES contexts/runtime_test.cu
-    LIBRARIES CUDA::cublas CUDA::cufft CUDA::cusolver CUDA::cusparse)
+    LIBRARIES isoctx::workloads CUDA::cublas CUDA::cufft CUDA::cusolver CUDA::cusparse)
   set(workload_driver real)
   if(NOT ISOCTX_KERNELS)
     set(workload_driver simulated)

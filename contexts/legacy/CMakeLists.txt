@@ -19,6 +19,7 @@ target_sources(isoctx_legacy PRIVATE
   src/instances.cpp
   src/ledger.cpp
   src/libraries.cpp
+  src/modules.cpp
   src/primaries.cpp
   src/residence.cpp
   src/resource.cpp

@@ -10,10 +10,7 @@ namespace {
 
 std::size_t free_mebibytes(const Context& context) {
   const Activation active{*context.domain()};
-  std::size_t free = 0;
-  std::size_t total = 0;
-  driver().MemGetInfo(&free, &total);
-  return free >> 20U;
+  return free_device_bytes() >> 20U;
 }
 
 /// Says how far a pool got, from the contexts that it made on the device that is now full.

@@ -20,17 +20,15 @@
 
 namespace isoctx::detail {
 
-std::size_t checked_queue_depth(std::size_t depth) {
+void check_queue_depth(std::size_t depth) {
   if (depth == 0 || depth > max_queue_depth) {
     throw InvalidArgument{fmt::format("a queue's depth can be 1 to {}, not {}", max_queue_depth, depth)};
   }
-  return depth;
 }
 
 class Scheduler::Team {
  public:
-  Team(std::span<const Context> contexts, std::size_t queue_depth)
-      : queue_depth_{checked_queue_depth(queue_depth)} {
+  Team(std::span<const Context> contexts, std::size_t queue_depth) : queue_depth_{queue_depth} {
     for (const Context& context : contexts) workers_.emplace_back(*this, workers_.size(), context);
   }
 

@@ -1,3 +1,4 @@
+#include <isoctx/detail/driver.hpp>
 #include <isoctx/detail/per_thread.hpp>
 #include <isoctx/error.hpp>
 #include <isoctx/thread_contexts.hpp>
@@ -24,7 +25,7 @@ struct ThreadContexts::State {
     Ticket& operator=(const Ticket&) = delete;
 
     ~Ticket() {
-      if (const auto state = state_.lock()) {
+      if (const auto state = state_.lock(); state && !detail::forked()) {
         const std::scoped_lock lock{state->mutex};
         state->vacant.push_back(seat_.lock());
       }
@@ -69,6 +70,7 @@ ThreadContexts::ThreadContexts(ThreadContextsOptions options)
   if (state_->options.devices.empty()) throw InvalidArgument{"the list of devices is empty"};
   // Threads that OpenMP owns cannot throw, so what can be refused is refused here.
   for (const int ordinal : state_->options.devices) std::ignore = device(ordinal);
+  state_->vacant.push_back(state_->take_seat());
 }
 
 ThreadContexts::Visit ThreadContexts::enter() {

@@ -6,6 +6,14 @@
 #include <utility>
 
 namespace isoctx::detail {
+namespace {
+
+Remains remains_of(CUlibrary copy) {
+  return {copy, [](void* library) { driver().LibraryUnload(static_cast<CUlibrary>(library)); },
+          nominal_module_bytes};
+}
+
+}  // namespace
 
 Compartment::Compartment(Neighbourhood& neighbourhood, std::shared_ptr<Partition> partition)
     : neighbourhood_{neighbourhood}, streams_{std::move(partition)} {
@@ -18,9 +26,15 @@ Compartment::~Compartment() {
 }
 
 void Compartment::drop_copies() {
-  const std::scoped_lock lock{mutex_};
-  for (const auto& [image, copy] : std::exchange(copies_, {})) discard(copy);
+  for (const Remains& copy : take_copies()) neighbourhood_.defer(copy);
   neighbourhood_.release_if_quiet();
+}
+
+std::vector<Remains> Compartment::take_copies() {
+  const std::scoped_lock lock{mutex_};
+  std::vector<Remains> taken;
+  for (const auto& [image, copy] : std::exchange(copies_, {})) taken.push_back(remains_of(copy));
+  return taken;
 }
 
 CUlibrary Compartment::copy_of(const std::shared_ptr<const Image>& image) {
@@ -28,15 +42,10 @@ CUlibrary Compartment::copy_of(const std::shared_ptr<const Image>& image) {
   if (const auto known = copies_.find(image); known != copies_.end()) return known->second;
   std::erase_if(copies_, [this](const auto& entry) {
     const bool orphaned = entry.first.expired();
-    if (orphaned) discard(entry.second);
+    if (orphaned) neighbourhood_.defer(remains_of(entry.second));
     return orphaned;
   });
   return copies_.emplace(image, image->load()).first->second;
-}
-
-void Compartment::discard(CUlibrary copy) {
-  neighbourhood_.defer({copy, [](void* library) { driver().LibraryUnload(static_cast<CUlibrary>(library)); },
-                        nominal_module_bytes});
 }
 
 CUlibrary library_in(const Domain& domain, const std::shared_ptr<const Image>& image) {

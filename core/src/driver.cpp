@@ -78,6 +78,13 @@ CUcontext current_context() {
   return context;
 }
 
+std::size_t free_device_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  driver().MemGetInfo(&free, &total);
+  return free;
+}
+
 Dlsym system_dlsym() noexcept {
   static const auto found =
       reinterpret_cast<Dlsym>(dlvsym(dlopen("libc.so.6", RTLD_NOW | RTLD_NOLOAD), "dlsym", "GLIBC_2.34"));

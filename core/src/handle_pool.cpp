@@ -84,6 +84,7 @@ void HandlePool::take_back(std::unique_ptr<HandleSet> set, CUstream stream) noex
 
 void HandlePool::write_off(std::unique_ptr<HandleSet> set) noexcept {
   abandon(set);
+  if (forked()) return;
   const std::scoped_lock lock{mutex_};
   --lent_;
   returned_.notify_all();

@@ -51,8 +51,7 @@ bool capturing(CUstream stream) {
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-void order(CUstream waiter, CUstream leader) {
-  const RawEvent point = make_event();
+void order(CUstream waiter, CUstream leader, const RawEvent& point) {
   driver().EventRecord(point.get(), leader);
   driver().StreamWaitEvent(waiter, point.get(), CU_EVENT_WAIT_DEFAULT);
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <isoctx/detail/driver.hpp>
+#include <isoctx/detail/raw_handles.hpp>
+#include <isoctx/error.hpp>
 
 #include "enqueue.hpp"
 
@@ -30,6 +32,11 @@ std::span<std::byte> Staging::claim(std::size_t bytes) {
 }
 
 void Staging::upload(std::span<const std::byte> host, std::span<std::byte> device) {
+  if (!host.empty() && capturing(stream_.get())) {
+    throw InvalidArgument{
+        "a graph cannot hold this call, which passes host data through a staging page that is used again; "
+        "make the call outside the capture, or use upload_async from pinned memory"};
+  }
   for (std::size_t done = 0; done < host.size();) {
     const auto piece = claim(host.size() - done);
     std::ranges::copy(host.subspan(done, piece.size()), piece.begin());
@@ -39,6 +46,7 @@ void Staging::upload(std::span<const std::byte> host, std::span<std::byte> devic
 }
 
 void Staging::download(std::span<const std::byte> device, std::span<std::byte> host) {
+  if (device.empty()) return;
   std::span<const std::byte> arrived;
   for (std::size_t asked = 0; asked < device.size();) {
     const auto piece = claim(device.size() - asked);
@@ -49,6 +57,7 @@ void Staging::download(std::span<const std::byte> device, std::span<std::byte> h
     asked += piece.size();
   }
   std::ranges::copy(arrived, host.last(arrived.size()).begin());
+  rewind();
 }
 
 }  // namespace isoctx::detail

@@ -24,6 +24,9 @@ class Staging {
   /// Returns when `host` has been written.
   void download(std::span<const std::byte> device, std::span<std::byte> host);
 
+  /// For when the stream has drained. Starting over lets a repeated call do without pinning more pages.
+  void rewind() noexcept { page_ = used_ = 0; }
+
   static constexpr std::size_t page_bytes = std::size_t{1} << 20U;
 
  private:

@@ -35,6 +35,12 @@ struct Workspace::State {
 
   [[nodiscard]] detail::HandlePool& pool() const { return stream.domain()->native().handles(); }
 
+  void copy_unstaged(std::span<const std::byte> from, std::span<std::byte> to) {
+    detail::copy_async(stream, from, to);
+    stream.synchronize();
+    staging.rewind();
+  }
+
   void return_handles() noexcept {
     if (!handles) return;
     detail::clean_up("return library handles", [this] {
@@ -68,6 +74,7 @@ void Workspace::synchronize() {
   detail::driver().EventRecord(state_->end.get(), queue);
   // Threads take turns in the driver, and asking is the shorter call.
   if (!detail::reached(state_->end.get())) detail::driver().EventSynchronize(state_->end.get());
+  state_->staging.rewind();
 }
 
 void Workspace::upload_bytes(std::span<const std::byte> from, DeviceSpan<std::byte> to) {
@@ -76,8 +83,7 @@ void Workspace::upload_bytes(std::span<const std::byte> from, DeviceSpan<std::by
   require(to, "the destination");
   detail::require_host_memory(from);
   if (!goes_direct(from)) return state_->staging.upload(from, raw(to));
-  detail::copy_async(stream(), from, raw(to));
-  stream().synchronize();
+  state_->copy_unstaged(from, raw(to));
 }
 
 void Workspace::download_bytes(DeviceSpan<const std::byte> from, std::span<std::byte> to) {
@@ -86,8 +92,7 @@ void Workspace::download_bytes(DeviceSpan<const std::byte> from, std::span<std::
   require(from, "the source");
   detail::require_host_memory(to);
   if (!goes_direct(to)) return state_->staging.download(raw(from), to);
-  detail::copy_async(stream(), raw(from), to);
-  stream().synchronize();
+  state_->copy_unstaged(raw(from), to);
 }
 
 void Workspace::copy_bytes(std::span<const std::byte> from, std::span<std::byte> to) const {

@@ -38,6 +38,12 @@ TEST_F(GuardTest, ABadDeviceOrAModelThatNeedsAbsentHooksIsRefusedWithTheCure) {
   EXPECT_THAT([] { Context{{.model = Model::light}}; }, throws<Unavailable>("isoctx::legacy", "isoctx_only"));
 }
 
+TEST_F(GuardTest, ThreadContextsRefuseBadOptionsBeforeAnyThreadComes) {
+  EXPECT_THAT([] { ThreadContexts{{.model = Model::light}}; }, throws<Unavailable>("isoctx::legacy"));
+  EXPECT_THAT([] { ThreadContexts{{.settings = {.max_handles = 0}}}; },
+              throws<InvalidArgument>("max_handles"));
+}
+
 TEST_P(ContextTest, ComesAndGoesWithoutDisturbingTheProgramsOwnContext) {
   CUcontext primary = nullptr;
   driver().DevicePrimaryCtxRetain(&primary, 0);

@@ -4,13 +4,17 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <isoctx/batcher.hpp>
+#include <isoctx/log.hpp>
 #include <isoctx/thread_contexts.hpp>
 #include <isoctx/worker_pool.hpp>
+#include <set>
 
 #include "support/gpu_test.hpp"
 #include "support/probe_handle.hpp"
 #include "support/process.hpp"
 #include "support/test_module.hpp"
+#include "support/threads.hpp"
 
 namespace isoctx::test {
 namespace {
@@ -74,6 +78,33 @@ TEST_P(ProcessTest, TheChildOfAForkGetsAClearErrorAndTheParentGoesOn) {
   EXPECT_EXIT(program(), ExitedWithCode(0), nothing);
 }
 
+TEST_P(ProcessTest, TheChildOfAForkCanDestroyABatcherThatThreadsWereWaitingIn) {
+  const auto program = [this] {
+    BatcherOptions sleepy{.model = model(), .settings = settings()};
+    sleepy.settings.wait = Wait::sleep;
+    std::latch resume{1};
+    std::optional<Batcher<int, int>> batcher{std::in_place, sleepy, [&](Workspace&, std::span<int> requests) {
+                                               resume.wait();
+                                               return std::vector(requests.begin(), requests.end());
+                                             }};
+    const auto call = [&] { return std::async(std::launch::async, [&] { return batcher->call(1); }); };
+    auto serving = call();
+    std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    auto waiting = call();
+    std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    if (fork() == 0) {
+      alarm(10);
+      batcher.reset();
+      _exit(0);
+    }
+    int status = -1;
+    wait(&status);
+    resume.count_down();
+    _exit(status == 0 && serving.get() + waiting.get() == 2 ? 0 : 1);
+  };
+  EXPECT_EXIT(program(), ExitedWithCode(0), nothing);
+}
+
 /// Runs `program` in a process that has not touched the driver, and skips if that finds no GPU.
 void expect_in_new_process(const std::function<bool()>& program, const std::string& output) {
   constexpr int no_gpu = 77;
@@ -104,6 +135,21 @@ TEST_P(NewProcessUnder, AForkBeforeTheFirstUseLeavesBothSidesWorking) {
     int status = 0;
     if (child != 0) wait(&status);
     return works && status == 0;
+  };
+  expect_in_new_process(program, nothing);
+}
+
+TEST_P(NewProcessUnder, ThirtyTwoThreadsCanMakeTheVeryFirstCallTogether) {
+  const auto program = [] {
+    set_log_level(LogLevel::error);  // The partitions run out.
+    std::array<std::optional<Context>, 32> made;
+    together(made.size(), [&](std::size_t i) {
+      made.at(i).emplace(
+          ContextOptions{.model = GetParam(), .settings = {.launches = Launches::isoctx_only}});
+    });
+    std::set<CUcontext> distinct;
+    for (const auto& context : made) distinct.insert(context->get());
+    return distinct.size() == (GetParam() == Model::isolated ? made.size() : 1);
   };
   expect_in_new_process(program, nothing);
 }

@@ -5,6 +5,8 @@
 #include <isoctx/cufft.hpp>
 #include <isoctx/cusolver.hpp>
 #include <isoctx/cusparse.hpp>
+#include <isoctx/detail/driver.hpp>
+#include <isoctx/gridding.hpp>
 #include <isoctx/isoctx.hpp>
 #include <isoctx/runtime.hpp>
 #include <set>
@@ -25,13 +27,6 @@ INSTANTIATE_TEST_SUITE_P(Models, RuntimeInOneCucontext,
                          testing::PrintToStringParamName());
 
 __global__ void nothing() {}
-
-std::size_t free_bytes() {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  check(cudaMemGetInfo(&free, &total));
-  return free;
-}
 
 double norm_of_3_4(Workspace& gpu, double scale) {
   const auto x = gpu.upload(std::array{3 * scale, 4 * scale});
@@ -122,7 +117,7 @@ TEST_P(RuntimeTest, TwoHundredThreadsInTurnUseEveryLibraryThroughOneHandleOfEach
       const auto own = contexts.enter();
       EXPECT_DOUBLE_EQ(norm_of_3_4(*own, i), 5.0 * i);
       used.emplace(cublas(*own), cusparse(*own), cusolver(*own), cufft(*own, {.extents = {15, 20}}));
-      free.push_back(free_bytes());
+      free.push_back(detail::free_device_bytes());
     });
   }
   EXPECT_EQ(used.size(), 1);
@@ -145,13 +140,40 @@ TEST_P(RuntimeInOneCucontext, SixtyFourWorkersUseCublasThroughFourHandles) {
   EXPECT_EQ(handles.size(), 4);
 }
 
+TEST_F(DeviceTest, AWorkloadNeitherRepeatsItsOwnEarlierErrorNorTakesThePrograms) {
+  using Complex = Gridding::Complex;
+  const Gridding gridding{{.height = 1, .width = 1, .samples = 1}};
+  const std::array<SparseIndex, 1> origin{};
+  const std::array<Complex, 1> two{2};
+  const auto store = [&] {
+    return StoredMatrices{gpu(), gridding.shape().matrix(), HostCoo{origin, origin, two}};
+  };
+  const StoredMatrices stored = store();
+  const auto grid = gpu().upload(two);
+  auto sample = gpu().allocate<Complex>(1);
+
+  // A capture that has been broken refuses every launch.
+  const Activation active = gpu().activate();
+  cudaStream_t stream = gpu().stream().get();
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+  ASSERT_NE(cudaStreamSynchronize(stream), cudaSuccess);
+  EXPECT_THAT([&] { gridding.forward(gpu(), stored, grid, sample); }, throws<CudaError>("cudaLaunchKernel"));
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaErrorStreamCaptureInvalidated);
+
+  const StoredMatrices again = store();
+  gridding.forward(gpu(), again, grid, sample);
+  EXPECT_THAT(gpu().download(sample), testing::ElementsAre(4.0F));
+  EXPECT_EQ(cudaGetLastError(), cudaErrorStreamCaptureInvalidated);
+}
+
 TEST_F(DeviceTest, APoolThatDoesNotFitSaysWhatItNeedsAndLeavesRoomForASmallerOne) {
   const Activation active = gpu().activate();
   const auto isolated = [](std::size_t threads) {
     return PoolOptions{.threads = threads, .model = Model::isolated};
   };
-  const std::size_t before = free_bytes();
-  const std::size_t each = before - (WorkerPool{isolated(1)}, free_bytes());
+  const std::size_t before = detail::free_device_bytes();
+  const std::size_t each = before - (WorkerPool{isolated(1)}, detail::free_device_bytes());
   void* ballast = nullptr;
   check(cudaMalloc(&ballast, before - 5 * each / 2));
   const UniqueHandle<void*, cudaFree> owned{ballast};

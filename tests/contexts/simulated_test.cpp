@@ -158,15 +158,21 @@ TEST_P(Simulated, AnAllocationThatFailsIsTriedAgainAfterTheDeferredReleases) {
 }
 
 TEST_P(Simulated, AWarmWorkspaceAsksForNoPinnedMemoryAndWaitsForNoContext) {
-  const std::vector<int> host(300'000);
-  const auto round = [&] { std::ignore = gpu().download(gpu().upload(host)); };
-  round(), round();
+  const std::vector<int> host(10'000);  // It takes several rounds to fill a staging page.
+  auto pinned = gpu().allocate_pinned<int>(300'000);
+  auto large = gpu().allocate<int>(pinned.size());
+  const std::array<std::function<void()>, 4> waits{
+      [&] { std::ignore = gpu().download(large.span().subspan(0, 1)); }, [&] { gpu().synchronize(); },
+      [&] { gpu().download(large, pinned); }, [&] { gpu().upload(pinned, large); }};
+  std::ignore = gpu().download(gpu().upload(host));
   const auto costly = [] {
     return std::array{simulated::calls("cuMemHostAlloc"), simulated::calls("cuMemFreeHost"),
                       simulated::calls("cuMemFree"), simulated::calls("cuCtxSynchronize")};
   };
   const auto before = costly();
-  round(), round();
+  for (const auto& wait : waits) {
+    for (int i = 0; i < 30; ++i) std::ignore = gpu().upload(host), wait();
+  }
   EXPECT_EQ(costly(), before);
 }
 

@@ -55,6 +55,30 @@ TEST_P(WorkspaceTest, AnUploadHasReadItsSourceWhenItReturnsEvenBehindASlowKernel
   for (int i = 0; i < 50; ++i) EXPECT_THAT(gpu().download(buffers[i]), Each(i));
 }
 
+TEST_P(WorkspaceTest, AnEmptyDownloadLeavesTheUploadsBeforeItAlone) {
+  const TestModule module;
+  module.warm_up(gpu());
+  auto first = gpu().upload(std::array{0});
+  gpu().synchronize();
+  Gate gate{module, gpu()};
+  gpu().upload(std::array{1}, first);
+  EXPECT_THAT(gpu().download(Buffer<int>{}), testing::IsEmpty());
+  const auto second = gpu().upload(std::array{2});
+  EXPECT_TRUE(gate.open());
+  EXPECT_THAT(gpu().download(first), testing::ElementsAre(1));
+}
+
+TEST_P(WorkspaceTest, AStagedUploadRefusesToBecomePartOfAGraph) {
+  auto cell = gpu().allocate<int>(1);
+  const Activation active = gpu().activate();
+  CUstream stream = gpu().stream().get();
+  ISOCTX_FOREIGN(StreamBeginCapture, 10010)(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  EXPECT_THAT([&] { gpu().upload(std::array{1}, cell); }, throws<InvalidArgument>("graph", "upload_async"));
+  CUgraph graph = nullptr;
+  ISOCTX_FOREIGN(StreamEndCapture, 10000)(stream, &graph);
+  ISOCTX_FOREIGN(GraphDestroy, 10000)(graph);
+}
+
 TEST_P(WorkspaceTest, RefusesBadRangesBeforeQueuingAnything) {
   auto buffer = gpu().allocate<int>(4);
   std::vector<int> host(5);

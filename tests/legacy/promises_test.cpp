@@ -137,6 +137,28 @@ TEST_P(PromisesUnder, MemoryOfAnEndedThreadStopsTheProgramUnlessItIsKept) {
   }
 }
 
+TEST_P(PromisesUnder, AGlobalModuleOrCublasBlockOfAnEndedThreadStopsTheProgram) {
+  EXPECT_THAT(run({.solo = "the_address_of_a_global_passes_on"}), Each(ends(1, "a device variable")));
+  EXPECT_THAT(run({.program = "libraries", .solo = "main_reads_an_ended_threads_module"}),
+              Each(ends(1, "a module", "ended with the thread")));
+  EXPECT_THAT(run({.program = "libraries", .solo = "main_copies_an_ended_threads_cublas_memory"}),
+              Each(ends(1, "device memory", "ended with the thread")));
+}
+
+TEST_P(PromisesUnder, AnotherThreadsModuleStopsTheProgram) {
+  EXPECT_THAT(run({.program = "libraries", .solo = "a_worker_launches_from_mains_module"}),
+              Each(ends(1, "load it in each thread")));
+}
+
+TEST_P(PromisesUnder, RegistrationsEndWithTheirThreadOrReset) {
+  EXPECT_THAT(run({.solo = "registrations_end_with_their_thread_or_reset"}), Each(is_right()));
+}
+
+TEST_P(PromisesUnder, MainStillPassesItsGlobalsOnAfterPthreadExit) {
+  EXPECT_THAT(run({.solo = "main_fills_a_table_and_ends_first", .options = "--inherit step"}),
+              Each(ends(0, "counter 12")));
+}
+
 TEST_P(PromisesUnder, MemoryOfALivingThreadServesOthers) {
   EXPECT_THAT(run({.solo = "a_worker_uses_mains_memory"}), Each(is_right()));
 }

@@ -69,10 +69,7 @@ class Soak : public GpuTest {
 
   [[nodiscard]] long device_mebibytes() {
     const Activation active = gpu().activate();
-    std::size_t free = 0;
-    std::size_t total = 0;
-    detail::driver().MemGetInfo(&free, &total);
-    return static_cast<long>((total - free) >> 20U);
+    return static_cast<long>((gpu().device().memory_bytes - detail::free_device_bytes()) >> 20U);
   }
 
   [[nodiscard]] static long host_mebibytes() {

@@ -22,29 +22,27 @@ void expect_no_wait_for(const Context& other, const auto& work) {
   EXPECT_TRUE(gate.open());
 }
 
-/// Expects that `work` soon takes no more device or pinned memory. How soon depends on timing, since a pinned
-/// block is not lent again until its stream has passed it.
+/// Expects that `work` soon stops taking device or pinned memory from the driver. How soon depends on timing,
+/// since a pinned block is not lent again until its stream has passed it.
 void expect_no_allocation(const Workspace& gpu, const auto& work) {
   const auto free_bytes = [&] {
     const Activation active = gpu.activate();
-    std::size_t free = 0;
-    std::size_t total = 0;
-    detail::driver().MemGetInfo(&free, &total);
-    return free;
+    return detail::free_device_bytes();
   };
   auto& pin = const_cast<detail::Driver&>(detail::driver()).MemHostAlloc.unchecked;
   static const auto real = pin;
   static std::atomic<int> pins = 0;
   pin = [](auto... arguments) { return ++pins, real(arguments...); };
-  bool allocated = true;
-  for (int round = 0; round < 5 && allocated; ++round) {
+  constexpr int wanted_in_a_row = 4;
+  int clean_calls = 0;
+  for (int round = 0; round < 3 * wanted_in_a_row && clean_calls < wanted_in_a_row; ++round) {
     const std::size_t before = free_bytes();
     pins = 0;
     EXPECT_NO_THROW(work());
-    allocated = pins != 0 || free_bytes() < before;
+    clean_calls = pins == 0 && free_bytes() >= before ? clean_calls + 1 : 0;
   }
   pin = real;
-  EXPECT_FALSE(allocated);
+  EXPECT_EQ(clean_calls, wanted_in_a_row);
 }
 
 /// Whether a graph is valid that this thread captures in the primary context meanwhile.

@@ -11,6 +11,7 @@
 #include <isoctx/detail/driver.hpp>
 #include <isoctx/detail/eager_lock.hpp>
 #include <isoctx/detail/eager_promise.hpp>
+#include <isoctx/detail/immortal.hpp>
 #include <isoctx/detail/striped.hpp>
 #include <isoctx/error.hpp>
 #include <isoctx/future.hpp>
@@ -57,10 +58,15 @@ class Batcher {
                .model = options.model,
                .devices = {options.device},
                .settings = options.settings}} {
-    for (std::size_t i = 0; i < options.streams; ++i) idle_.emplace_back(context());
+    for (std::size_t i = 0; i < options.streams; ++i) desk_->idle.emplace_back(context());
   }
 
-  /// The future is ready when the batch's GPU work has ended. The destructor serves every accepted request.
+  /// Serves every accepted request.
+  ~Batcher() { detail::abandon_if_forked(desk_); }
+  Batcher(const Batcher&) = delete;
+  Batcher& operator=(const Batcher&) = delete;
+
+  /// The future is ready when the batch's GPU work has ended.
   /// With Wait::spin here and in the settings, waits on the future, even timed ones, spin for the next 10 ms.
   Future<Result> submit(Request request, Wait wait = Wait::sleep) {
     Promise promise;
@@ -96,7 +102,7 @@ class Batcher {
 
   /// Serves a batch on the calling thread, or returns false if no stream is free or no request waits. For a
   /// submitter that sees the worker behind.
-  bool help() { return stream_free_ && waiting_ > 0 && !serving() && serve_next(); }
+  bool help() { return stream_free_ && waiting_ > 0 && !serving() && !detail::forked() && serve_next(); }
 
   /// Whether the caller is inside Serve, or in a continuation that a batch set off. It never waits for room.
   [[nodiscard]] bool serving() const noexcept { return server == this; }
@@ -145,13 +151,22 @@ class Batcher {
     std::exception_ptr error;
   };
 
+  /// Where the threads meet. A fork may catch any of them in the middle of using it.
+  struct Desk {
+    detail::Striped<Inbox> inboxes;
+    std::mutex mutex;
+    std::condition_variable changed;
+    std::vector<Workspace> idle;
+    std::size_t next_inbox = 0;
+  };
+
   static inline thread_local const Batcher* server = nullptr;
   /// Keeps one submitter from serving for all, and falling behind with its own work.
   static inline thread_local std::size_t submits_before_help = 0;
 
   static BatcherOptions checked(const BatcherOptions& options) {
     if (options.max_batch == 0) throw InvalidArgument{"a Batcher's max_batch must be positive"};
-    detail::checked_queue_depth(options.queue_depth);
+    detail::check_queue_depth(options.queue_depth);
     if (options.streams == 0 || options.streams > max_threads) {
       throw InvalidArgument{"a Batcher's streams must be 1 to max_threads"};
     }
@@ -167,7 +182,7 @@ class Batcher {
       sleep_until([this] { return waiting_ < options_.queue_depth; });
     }
     try {
-      auto& inbox = inboxes_.own();
+      auto& inbox = desk_->inboxes.own();
       const Lock lock = detail::lock_eagerly(inbox.mutex);
       inbox.entries.push_back(std::move(entry));
       inbox.filled = true;
@@ -198,17 +213,18 @@ class Batcher {
   /// Serves batches until no request waits. Before each, the others in flight have `patience` to end.
   void drain(std::chrono::milliseconds patience = {}) {
     while (waiting_ > 0) {
-      Lock lock = detail::lock_eagerly(mutex_);
-      changed_.wait_for(lock, patience, [this] { return waiting_ == 0 || idle_.size() == options_.streams; });
-      changed_.wait(lock, [this] { return waiting_ == 0 || !idle_.empty(); });
+      Lock lock = detail::lock_eagerly(desk_->mutex);
+      desk_->changed.wait_for(lock, patience,
+                              [this] { return waiting_ == 0 || desk_->idle.size() == options_.streams; });
+      desk_->changed.wait(lock, [this] { return waiting_ == 0 || !desk_->idle.empty(); });
       lock.unlock();
       serve_next();
     }
   }
 
   void sleep_until(const std::predicate auto& condition) {
-    Lock lock = detail::lock_eagerly(mutex_);
-    changed_.wait(lock, condition);
+    Lock lock = detail::lock_eagerly(desk_->mutex);
+    desk_->changed.wait(lock, condition);
   }
 
   void await(const std::predicate auto& condition) {
@@ -218,10 +234,10 @@ class Batcher {
 
   void change(const std::invocable auto& edit) {
     {
-      const Lock lock = detail::lock_eagerly(mutex_);
+      const Lock lock = detail::lock_eagerly(desk_->mutex);
       edit();
     }
-    changed_.notify_all();
+    desk_->changed.notify_all();
   }
 
   /// Fills a batch from the inboxes, each of which comes first in turn. With the lock held.
@@ -229,8 +245,8 @@ class Batcher {
     const std::size_t most = std::min(waiting_.load(), options_.max_batch);
     batch.requests.reserve(most);
     batch.recipients.reserve(most);
-    for (std::size_t visits = 0; visits < inboxes_.size && batch.requests.size() < most; ++visits) {
-      auto& inbox = inboxes_[next_inbox_++];
+    for (std::size_t visits = 0; visits < desk_->inboxes.size && batch.requests.size() < most; ++visits) {
+      auto& inbox = desk_->inboxes[desk_->next_inbox++];
       if (!inbox.filled) continue;
       const Lock lock = detail::lock_eagerly(inbox.mutex);
       while (inbox.taken < inbox.entries.size() && batch.requests.size() < most) {
@@ -248,13 +264,13 @@ class Batcher {
     Batch batch;
     std::optional<Workspace> gpu;
     change([&] {
-      if (idle_.empty()) return;
+      if (desk_->idle.empty()) return;
       detail::clean_up("gather a batch", [&] { gather(batch); });
       if (batch.requests.empty()) return;
       waiting_ -= batch.requests.size();
-      gpu.emplace(std::move(idle_.back()));
-      idle_.pop_back();
-      stream_free_ = !idle_.empty();
+      gpu.emplace(std::move(desk_->idle.back()));
+      desk_->idle.pop_back();
+      stream_free_ = !desk_->idle.empty();
     });
     if (!gpu) {
       std::this_thread::yield();
@@ -264,7 +280,7 @@ class Batcher {
     const Batcher* outer = std::exchange(server, this);
     run(batch, *gpu);
     change([&] {
-      idle_.push_back(std::move(*gpu));
+      desk_->idle.push_back(std::move(*gpu));
       stream_free_ = true;
     });
     batch.requests.clear();
@@ -303,11 +319,7 @@ class Batcher {
 
   BatcherOptions options_;
   Serve serve_;
-  detail::Striped<Inbox> inboxes_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::vector<Workspace> idle_;
-  std::size_t next_inbox_ = 0;
+  std::unique_ptr<Desk> desk_ = std::make_unique<Desk>();
   // Every caller writes the first of these and reads the others, so they lie on different cache lines.
   alignas(64) std::atomic<std::size_t> waiting_ = 0;  // Admitted, and perhaps not yet in an inbox.
   alignas(64) std::atomic<bool> stream_free_ = true;

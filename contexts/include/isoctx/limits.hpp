@@ -12,8 +12,8 @@ inline constexpr std::size_t max_queue_depth = std::size_t{1} << 24U;
 
 namespace detail {
 
-/// Returns `depth`, or throws InvalidArgument.
-std::size_t checked_queue_depth(std::size_t depth);
+/// Throws InvalidArgument for one that is out of range.
+void check_queue_depth(std::size_t depth);
 
 }  // namespace detail
 

@@ -44,6 +44,7 @@ class ThreadContexts {
     detail::DomainScope scope_;
   };
 
+  /// Makes the first context, so that options which cannot work throw here and not on a thread.
   explicit ThreadContexts(ThreadContextsOptions options = {});
 
   /// Starts a visit of the calling thread to its context. Visits may nest.

@@ -39,8 +39,7 @@ class WorkerPool {
  public:
   /// Makes every context before it returns, or throws and leaves none.
   explicit WorkerPool(const PoolOptions& options = {})
-      : contexts_{detail::make_contexts(options.threads, options.model, options.devices, options.settings)},
-        scheduler_{contexts_, options.queue_depth} {
+      : contexts_{contexts_for(options)}, scheduler_{contexts_, options.queue_depth} {
     try {
       threads_->reserve(size());
       for (std::size_t i = 0; i < size(); ++i) threads_->emplace_back(scheduler_.worker(i));
@@ -76,6 +75,11 @@ class WorkerPool {
   [[nodiscard]] std::optional<std::size_t> worker() const noexcept { return scheduler_.calling_worker(); }
 
  private:
+  static std::vector<Context> contexts_for(const PoolOptions& options) {
+    detail::check_queue_depth(options.queue_depth);
+    return detail::make_contexts(options.threads, options.model, options.devices, options.settings);
+  }
+
   template <class F>
   auto enqueue(F function, detail::Assignee assignee) {
     auto task = std::make_shared<detail::PromisedTask<F>>(std::move(function));

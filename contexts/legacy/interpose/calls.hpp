@@ -55,6 +55,10 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   X(LibraryUnload, , 12000, )           \
   X(ModuleGetFunction, , 2000, )        \
   X(ModuleGetGlobal, _v2, 3020, )       \
+  X(ModuleLoad, , 2000, )               \
+  X(ModuleLoadData, , 2000, )           \
+  X(ModuleLoadDataEx, , 2010, )         \
+  X(ModuleLoadFatBinary, , 2000, )      \
   X(ModuleUnload, , 2000, )
 
 #define ISOCTX_LAUNCH_CALLS(X)              \
@@ -123,7 +127,9 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   X(MemFreeAsync, , 11020, _ptsz)          \
   X(MemFreeHost, , 2000, )                 \
   X(MemGetInfo, _v2, 3020, )               \
-  X(MemHostAlloc, , 2020, )
+  X(MemHostAlloc, , 2020, )                \
+  X(MemHostRegister, _v2, 6050, )          \
+  X(MemHostUnregister, , 4000, )
 
 // Copies and fills on the default stream. Each has a twin, <Name>Async, that takes a stream as well.
 #define ISOCTX_BLOCKING_COPY_CALLS(X) \
@@ -248,6 +254,7 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   X(CtxGetLimit, , 3010, )            \
   X(CtxRecordEvent, , 12050, )        \
   X(CtxSetFlags, , 12010, )           \
+  X(FuncGetModule, , 11000, )         \
   X(FuncGetName, , 12030, )           \
   X(FuncGetParamInfo, , 12040, )      \
   X(LibraryGetKernelCount, , 12040, ) \

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <isoctx/detail/compartment.hpp>
 #include <isoctx/detail/driver.hpp>
 #include <isoctx/detail/hook_points.hpp>
 #include <isoctx/detail/immortal.hpp>
@@ -51,27 +52,43 @@ void free_when_quiet(detail::NativeContext& context, const Resource& memory) {
 }
 
 [[noreturn]] void refuse(const Resource& dead) {
-  stop(
-      fmt::format("the program used {} at {}, which ended with the thread that made it or in its reset, as "
-                  "under CUDA 3.2; "
-                  "isoctx run --keep-memory keeps what ended threads hand on",
-                  dead.noun(), dead.handle));
+  stop(fmt::format(
+      "the program used {} at {}, which ended with the thread that made it or in its reset, as under CUDA "
+      "3.2; {}",
+      dead.noun(), dead.handle,
+      dead.kind == Kind::global
+          ? "take its address in the thread that uses it, and hand values on in allocated memory"
+          : "isoctx run --keep-memory keeps what a thread hands on, unless it ends with a reset"));
 }
 
 }  // namespace
 
-void Graveyard::bury(Domain& domain, const Resource& resource) {
+void Graveyard::dig(const Resource& resource) {
   detail::watch_new_handles([](const void* handle) { graveyard().forget(handle); });
+  const std::scoped_lock lock{mutex_};
+  graves_.insert_or_assign(resource.handle, Grave{resource});
+  oldest_first_.push_back(resource.handle);
+  if (oldest_first_.size() > most_graves) {
+    graves_.erase(oldest_first_.front());
+    oldest_first_.pop_front();
+  }
+  any_ = true;
+}
+
+void Graveyard::bury_globals(Domain& domain, const std::vector<Resource>& globals) {
+  for (const Resource& global : globals) dig(global);
+  if (domain.compartment() == nullptr) return;
+  HeldBackCode code{globals, domain.compartment()->take_copies(), detail::NativeContext::find(domain.get())};
   {
     const std::scoped_lock lock{mutex_};
-    graves_.insert_or_assign(resource.handle, Grave{resource});
-    oldest_first_.push_back(resource.handle);
-    if (oldest_first_.size() > most_graves) {
-      graves_.erase(oldest_first_.front());
-      oldest_first_.pop_front();
-    }
-    any_ = true;
+    std::swap(code, held_back_code_);
   }
+  for (const Resource& global : code.globals) forget(global.handle);
+  for (const detail::Remains& module : code.modules) code.context->neighbourhood().defer(module);
+}
+
+void Graveyard::bury(Domain& domain, const Resource& resource) {
+  dig(resource);
   if (!resource.is_memory() || domain.compartment() == nullptr) return resource.release(domain);
   if (resource.bytes <= granule / 2) return hold_back(domain, resource);
   free_when_quiet(domain.native(), resource);

@@ -7,7 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <span>
+#include <vector>
 
 #include "resource.hpp"
 
@@ -21,6 +21,9 @@ class Graveyard {
  public:
   /// Releases a resource of such a domain, as Resource::release does.
   void bury(Domain& domain, const Resource& resource);
+  /// Notes variables that are about to end. A compartment's modules are taken and held back until the next
+  /// such call, or the next thread's variables would get their addresses.
+  void bury_globals(Domain& domain, const std::vector<Resource>& globals);
   /// Reserves the addresses of memory that the driver has taken back, where it can.
   void fence(const void* memory);
   /// Drops the graves under a new resource.
@@ -41,6 +44,13 @@ class Graveyard {
     std::shared_ptr<detail::NativeContext> context;
   };
 
+  struct HeldBackCode {
+    std::vector<Resource> globals;
+    std::vector<detail::Remains> modules;
+    std::shared_ptr<detail::NativeContext> context;
+  };
+
+  void dig(const Resource& resource);
   [[nodiscard]] const Grave* find(const void* address);
   void hold_back(Domain& domain, const Resource& block);
 
@@ -50,6 +60,7 @@ class Graveyard {
   std::deque<const void*> oldest_first_;
   std::deque<HeldBack> held_back_;
   std::size_t held_back_bytes_ = 0;
+  HeldBackCode held_back_code_;
 };
 
 [[nodiscard]] Graveyard& graveyard();

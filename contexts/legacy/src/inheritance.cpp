@@ -169,8 +169,7 @@ void Inheritance::catch_up() {
 void Inheritance::compare_with(Domain& main, const auto& visit) {
   const Activation active{domain_};
   Inheritance& mains = Tenant::of(main).inheritance();
-  const std::scoped_lock lock{mutex_};
-  const std::scoped_lock mains_lock{mains.mutex_};
+  const std::scoped_lock lock{mutex_, mains.mutex_};
   for (const Variable& theirs : mains.variables_ | std::views::values) {
     const auto library = theirs.library.lock();
     Variable* own = library && libraries_.contains(library) ? track(library, theirs.name) : nullptr;
@@ -194,11 +193,10 @@ void Inheritance::inherit() {
 }
 
 void Inheritance::report_unlisted(Inheritance& mains) {
-  const std::scoped_lock lock{mutex_};
-  const std::scoped_lock mains_lock{mains.mutex_};
+  const std::scoped_lock lock{mutex_, mains.mutex_};
+  static std::atomic_flag reported;
   const auto is_used_here = [&](const auto& library) { return libraries_.contains(library); };
-  if (std::ranges::none_of(mains.unlisted_, is_used_here) || !detail::immortal<ReportedNames>().add(""))
-    return;
+  if (std::ranges::none_of(mains.unlisted_, is_used_here) || reported.test_and_set()) return;
   detail::log(
       LogLevel::warn,
       "the main thread and another used device code that is compressed or only PTX, where isoctx cannot see "

@@ -67,7 +67,7 @@ class Inheritance {
   Family* family_ = nullptr;
   bool is_main_ = false;
   std::atomic<std::uint64_t> edition_seen_ = 0;
-  std::mutex mutex_;  // A worker's is locked before main's.
+  std::mutex mutex_;
   std::set<std::weak_ptr<Library>, std::owner_less<>> libraries_;
   std::vector<std::weak_ptr<Library>> unlisted_;  ///< Those of main whose variables cannot be listed.
   std::map<CUdeviceptr, Variable> variables_;

@@ -8,6 +8,7 @@
 #include "graveyard.hpp"
 #include "interpose/parameters.hpp"
 #include "interpose/stop.hpp"
+#include "modules.hpp"
 
 namespace isoctx::hooks {
 
@@ -55,7 +56,7 @@ CUfunction Instances::function(CUfunction handle, void** arguments) {
   }
   if (instance == nullptr) {
     const auto parent = libraries().find(handle);
-    if (!parent) return handle;
+    if (!parent) return require_own_module(domain_, handle), handle;
     instance = &instantiate(reinterpret_cast<CUkernel>(handle), parent);
   }
   if (arguments == nullptr) return instance->function;
@@ -90,12 +91,28 @@ std::shared_ptr<Library> Instances::library_of(CUmodule module) {
   return instance != nullptr ? instance->library.lock() : nullptr;
 }
 
+void Instances::add_global(void* address, std::size_t bytes, const std::shared_ptr<Library>& library) {
+  graveyard().forget(address, bytes);
+  const std::scoped_lock lock{mutex_};
+  globals_[address] = {library, bytes};
+}
+
+std::vector<Resource> Instances::known_globals() {
+  const std::scoped_lock lock{mutex_};
+  std::vector<Resource> loaded;
+  for (const auto& [address, global] : globals_) {
+    if (!global.library.expired()) loaded.push_back({Kind::global, address, global.bytes});
+  }
+  return loaded;
+}
+
 void Instances::clear() {
   const std::scoped_lock lock{mutex_};
   for (const Instance& instance : by_handle_ | std::views::values) {
     if (!instance.library.expired()) libraries().remove(instance.function);
   }
   by_handle_.clear();
+  globals_.clear();
 }
 
 }  // namespace isoctx::hooks

@@ -10,6 +10,7 @@
 
 #include "inheritance.hpp"
 #include "libraries.hpp"
+#include "resource.hpp"
 
 namespace isoctx::hooks {
 
@@ -27,7 +28,7 @@ class Instances {
 
   /// The domain's own function for a kernel of the program's, or for another domain's function. Any other
   /// handle comes back as it is. Stops the program if one of the `arguments` of a launch is memory of an
-  /// ended thread.
+  /// ended thread, or if the function is in a module that another domain loaded.
   [[nodiscard]] CUfunction function(CUfunction handle, void** arguments = nullptr);
 
   /// The kernel for which function() gave `function`, or null.
@@ -37,6 +38,10 @@ class Instances {
   void add(CUmodule module, const std::shared_ptr<Library>& library);
   void add(CUfunction function, CUmodule module);
   [[nodiscard]] std::shared_ptr<Library> library_of(CUmodule module);
+
+  /// The program has had the address of one of the domain's variables.
+  void add_global(void* address, std::size_t bytes, const std::shared_ptr<Library>& library);
+  [[nodiscard]] std::vector<Resource> known_globals();
 
   void clear();
 
@@ -48,6 +53,11 @@ class Instances {
     std::vector<std::size_t> pointers{};  ///< The parameters that have the size of one.
   };
 
+  struct Global {
+    std::weak_ptr<Library> library;
+    std::size_t bytes;
+  };
+
   [[nodiscard]] Instance* find(const void* handle);
   Instance& instantiate(CUkernel kernel, const std::shared_ptr<Library>& parent);
 
@@ -55,6 +65,7 @@ class Instances {
   Inheritance& inheritance_;
   std::mutex mutex_;
   std::unordered_map<const void*, Instance> by_handle_;
+  std::unordered_map<void*, Global> globals_;
 };
 
 [[noreturn]] void refuse_managed_variables();

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <isoctx/activation.hpp>
 #include <isoctx/detail/clean_up.hpp>
@@ -11,6 +12,7 @@
 #include <isoctx/detail/models.hpp>
 #include <isoctx/detail/native_context.hpp>
 #include <isoctx/legacy.hpp>
+#include <iterator>
 #include <mutex>
 #include <ranges>
 #include <shared_mutex>
@@ -44,6 +46,8 @@ struct CommonDomains {
   std::map<Place, std::shared_ptr<Domain>> by_place;
 };
 
+bool on_main_thread() { return gettid() == getpid(); }
+
 std::shared_ptr<Domain> make_domain_at(Place place, Model model, const Settings& settings) {
   auto domain = detail::make_domain({model, place.device, settings});
   Tenant::of(*domain).virtual_gpu = place.virtual_gpu;
@@ -62,8 +66,9 @@ std::shared_ptr<Domain> common_domain(Place place) {
 void vacate(std::shared_ptr<Domain> domain, bool keep_memory) {
   Tenant& tenant = Tenant::of(*domain);
   tenant.settle();
-  if (keep_memory) return ledger().keep(domain);
-  const auto buried = tenant.bury_holdings();
+  if (keep_memory) ledger().keep(domain);
+  auto buried = keep_memory ? std::vector<Resource>{} : tenant.bury_holdings();
+  std::ranges::copy(tenant.bury_code(), std::back_inserter(buried));
   if (domain->compartment() != nullptr) return;
   domain.reset();
   for (const Resource& resource : buried) graveyard().fence(resource.handle);
@@ -97,6 +102,7 @@ Residence& Residence::establish(Model model, const Settings& settings) {
 }
 
 void Residence::end(void* residence) {
+  if (on_main_thread()) return;  // After its pthread_exit, the others still inherit from it.
   // Keys' destructors run after those of thread_local objects, and a second round after the program's own
   // keys'.
   if (!std::exchange(static_cast<Residence*>(residence)->ending_, true)) {
@@ -124,7 +130,7 @@ Domain& Residence::domain_on(int device) {
   return stop_on_error([&] {
     if (model_ == Model::shared) return std::ref(*(domains_[place] = common_domain(place)));
     Domain& domain = *(domains_[place] = make_domain_at(place, model_, settings_));
-    if (run_options().model) Tenant::of(domain).inheritance().join(place, gettid() == getpid());
+    if (run_options().model) Tenant::of(domain).inheritance().join(place, on_main_thread());
     return std::ref(domain);
   });
 }

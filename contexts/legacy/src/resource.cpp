@@ -17,13 +17,17 @@ void destroy(void* handle) {
 struct Nature {
   std::string_view noun;
   void (*release)(void*);
-  bool stalls;  ///< Whether releasing it waits for every kernel in the CUcontext.
+  bool stalls;  ///< Whether its release is put off, since it waits for every kernel in the CUcontext.
 };
 
 /// In the order of Kind.
 constexpr std::array natures{
     Nature{"device memory", destroy<cu::MemFree_v2, CUdeviceptr>, true},
     Nature{"pinned memory", destroy<cu::MemFreeHost, void*>, true},
+    Nature{"a device variable", [](void* /*address*/) {}, false},  // It goes with its module.
+    // The program may free or register the memory again at once, so this cannot be put off.
+    Nature{"registered memory", destroy<cu::MemHostUnregister, void*>, false},
+    Nature{"a module", destroy<cu::ModuleUnload, CUmodule>, true},
     Nature{"an array", destroy<cu::ArrayDestroy, CUarray>, true},
     Nature{"a stream", destroy<cu::StreamDestroy_v2, CUstream>, false},
     Nature{"an event", destroy<cu::EventDestroy_v2, CUevent>, false},

@@ -15,6 +15,9 @@ namespace isoctx::hooks {
 enum class Kind : std::uint8_t {
   device_memory,
   pinned_memory,
+  global,
+  registration,
+  module,
   array,
   stream,
   event,
@@ -33,7 +36,7 @@ struct Resource {
   unsigned flags = unique;
   bool pooled = false;  ///< Stream-ordered memory, which outlives its CUcontext.
 
-  [[nodiscard]] bool is_memory() const noexcept { return kind <= Kind::pinned_memory; }
+  [[nodiscard]] bool is_memory() const noexcept { return kind <= Kind::global; }
   [[nodiscard]] std::string_view noun() const;
   [[nodiscard]] detail::Remains remains() const;
 

@@ -28,13 +28,21 @@ std::vector<Resource> Tenant::bury_holdings() {
   return holdings;
 }
 
+std::vector<Resource> Tenant::bury_code() {
+  const Activation active{domain_};
+  runtime_states_.finalise(domain_.get());
+  auto globals = instances_.known_globals();
+  instances_.clear();
+  if (!globals.empty()) graveyard().bury_globals(domain_, globals);
+  return globals;
+}
+
 void Tenant::reset() {
   const Activation active{domain_};
   settle();
-  runtime_states_.finalise(domain_.get());
+  bury_code();
   bury_holdings();
   virtual_peers = 0;
-  instances_.clear();
   domain_.compartment()->drop_copies();
 }
 

@@ -31,6 +31,8 @@ class Tenant final : public detail::Attachment {
   void settle();
   /// Ends what was made in it, in such a way that a later use is noticed, and returns the list.
   std::vector<Resource> bury_holdings();
+  /// The same for its instances of the program's code. The list has the globals that were looked up.
+  std::vector<Resource> bury_code();
   /// What cudaDeviceReset does to a context, for a compartment and nobody else in its CUcontext.
   void reset();
 

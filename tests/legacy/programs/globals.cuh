@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include "scenario.cuh"
 
 DUET(globals_start_fresh) {
@@ -165,6 +167,17 @@ SOLO(main_fills_a_table_for_the_workers) {
 SOLO(a_kernel_of_main_fills_a_table) {
   count<<<1, 1>>>();
   return on_threads(1, [](int) { return get(counter) == 8; });
+}
+
+SOLO(main_fills_a_table_and_ends_first) {
+  set(step, 5);
+  std::thread{[main = pthread_self()] {
+    pthread_join(main, nullptr);
+    count<<<1, 1>>>();
+    std::printf("counter %d\n", get(counter));
+    std::exit(0);
+  }}.detach();
+  pthread_exit(nullptr);
 }
 
 inline bool each_counts_alone(int threads) {

@@ -10,6 +10,7 @@
 #include <thrust/transform_reduce.h>
 
 #include <boost/thread/thread_only.hpp>
+#include <optional>
 
 #include "main.cuh"
 
@@ -87,6 +88,61 @@ DUET(linked_driver_calls_join_the_runtimes) {
            cuMemcpyDtoH(&value, reinterpret_cast<CUdeviceptr>(cells), sizeof value);
            return value == 5;
          });
+}
+
+/// A module with a variable, and a kernel that adds one to it.
+struct Tally {
+  Tally() {
+    cudaFree(nullptr);
+    cuModuleLoadData(&module, R"(.version 7.0
+.target sm_75
+.address_size 64
+.visible .global .u32 total = 7;
+.visible .entry add() { red.global.add.u32 [total], 1; ret; })");
+    cuModuleGetFunction(&kernel, module, "add");
+  }
+
+  bool add() const {
+    return cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr) == CUDA_SUCCESS;
+  }
+
+  int total() const {
+    CUdeviceptr address = 0;
+    cuModuleGetGlobal(&address, nullptr, module, "total");
+    return fetch(reinterpret_cast<int*>(address));
+  }
+
+  CUmodule module = nullptr;
+  CUfunction kernel = nullptr;
+};
+
+DUET(a_thread_may_load_its_own_modules) {
+  const Tally unloaded;
+  const Tally left;
+  return unloaded.add() && unloaded.total() == 8 && cuModuleUnload(unloaded.module) == CUDA_SUCCESS &&
+         left.total() == 7 && cublas_follows_the_default_stream(me, meet);
+}
+
+SOLO(a_worker_launches_from_mains_module) {
+  const Tally tally;
+  return on_threads(1, [&](int) { return cudaFree(nullptr), tally.add(); });
+}
+
+SOLO(main_reads_an_ended_threads_module) {
+  std::optional<Tally> tally;
+  on_threads(1, [&](int) { return tally.emplace().add(); });
+  return cudaFree(nullptr), tally->total() == 8;
+}
+
+extern "C" cublasStatus_t cublasAlloc(int count, int element_bytes, void** memory);  // From <cublas.h>.
+
+SOLO(main_copies_an_ended_threads_cublas_memory) {
+  int* result = nullptr;
+  on_threads(1, [&](int) {
+    cublasAlloc(1, sizeof(int), reinterpret_cast<void**>(&result));
+    return fill<<<1, 1>>>(result, 42), true;
+  });
+  return fetch(result) == 42;
 }
 
 /// Prints the device memory that each further thread costs when it uses cuBLAS and leaves its handle aside.

@@ -102,6 +102,24 @@ SOLO(main_copies_from_an_ended_thread) {
   return fetch(result) == 42;
 }
 
+SOLO(the_address_of_a_global_passes_on) {
+  int* result = nullptr;
+  on_threads(1, [&](int) {
+    set(counter, 42);
+    return cudaGetSymbolAddress(reinterpret_cast<void**>(&result), counter) == cudaSuccess;
+  });
+  return on_threads(1, [&](int) { return get(counter) > 0 && fetch(result) == 42; });
+}
+
+SOLO(registrations_end_with_their_thread_or_reset) {
+  std::vector<char> buffer(1 << 20);
+  const auto pin = [&] { return cudaHostRegister(buffer.data(), buffer.size(), 0) == cudaSuccess; };
+  return on_threads(1, [&](int) { return pin(); }) && on_threads(1, [&](int) {
+           return pin() && cudaDeviceReset() == cudaSuccess && pin() &&
+                  cudaHostUnregister(buffer.data()) == cudaSuccess && !is_allocated(buffer.data());
+         });
+}
+
 SOLO(a_worker_uses_mains_memory) {
   int* cell = allocate();
   return on_threads(1, [&](int) { return fill<<<1, 1>>>(cell, 42), fetch(cell) == 42; });

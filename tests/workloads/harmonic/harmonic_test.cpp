@@ -3,6 +3,7 @@
 #include <isoctx/read_only.hpp>
 #include <isoctx/worker_pool.hpp>
 #include <limits>
+#include <numeric>
 
 #include "problems/error.hpp"
 #include "problems/harmonic.hpp"
@@ -191,6 +192,30 @@ TEST_F(HarmonicLarge, IsRightWithMoreOfXThanTheCacheHoldsWithOrWithoutALongRow) 
   for (const SparseIndex longest : {11, 700}) {
     lengths[5] = longest;
     EXPECT_LT(error(gpu(), with_row_lengths(lengths, sizes)), harmonic_tolerance) << longest;
+  }
+}
+
+TEST_F(HarmonicLarge, ArraysMayPassTwoToThe31Elements) {
+  if (gpu().device().memory_bytes < 70'000'000'000) GTEST_SKIP() << "needs a card of 70 GB";
+  std::vector<SparseIndex> counting((1 << 22) + 2);
+  std::iota(counting.begin(), counting.end(), 0);
+  const std::size_t rows = counting.size() - 1;
+  for (const HarmonicShape sizes : {HarmonicShape{2, 512}, {1, 513}, {512, 1}}) {
+    // The matrices are diagonal, so the last row is a problem of its own. All others are zero.
+    HarmonicProblem last = with_row_lengths({1}, sizes);
+    last.c = last.g;
+    HarmonicOperator op{gpu(), CsrPattern{counting, std::span{counting}.first(rows)}, sizes};
+    auto input = gpu().allocate<double>(rows * sizes.samples);
+    auto y = gpu().allocate<Phasor>(rows * sizes.harmonics);
+    const auto end_of_input = input.span().subspan(input.size() - sizes.samples);
+    gpu().zero(input);
+    gpu().upload(last.g, end_of_input);
+    op.set_values(gpu(), input, input);
+    op.set_coefficients(gpu(), last.m, last.w);
+    gpu().upload(last.x, end_of_input);
+    op.apply(gpu(), input, y);
+    const Spectrum result = gpu().download(y.span().subspan(y.size() - sizes.harmonics));
+    EXPECT_LT(relative_error(result, reference_harmonic(last)), harmonic_tolerance) << sizes.samples;
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <isoctx/detail/immortal.hpp>
 #include <isoctx/error.hpp>
 #include <isoctx/gridding_pipeline.hpp>
 #include <list>
@@ -69,7 +70,7 @@ class GriddingPipeline::State {
   }
 
   void finish() {
-    std::unique_lock lock{mutex_};
+    auto lock = enter();
     returned_.wait(lock, [this] { return waiting_.size() == depth_; });
     PipelineSlot::Faults faults;
     for (PipelineSlot& slot : waiting_) {
@@ -86,11 +87,16 @@ class GriddingPipeline::State {
   [[nodiscard]] std::size_t depth() const noexcept { return depth_; }
 
  private:
+  [[nodiscard]] std::unique_lock<std::mutex> enter() {
+    std::ignore = detail::driver();  // Throws in the child of a fork, where no slot would come back.
+    return std::unique_lock{mutex_};
+  }
+
   /// Holds a slot for one thread until the end of the scope.
   class Loan {
    public:
     explicit Loan(State& state) : state_{state} {
-      std::unique_lock lock{state_.mutex_};
+      auto lock = state_.enter();
       state_.returned_.wait(lock, [this] { return !state_.waiting_.empty(); });
       held_.splice(held_.end(), state_.waiting_, state_.waiting_.begin());
     }
@@ -122,7 +128,7 @@ GriddingPipeline::GriddingPipeline(const std::shared_ptr<Domain>& domain, const 
     : state_{std::make_unique<State>(domain, gridding, options)} {}
 GriddingPipeline::GriddingPipeline(GriddingPipeline&&) noexcept = default;
 GriddingPipeline& GriddingPipeline::operator=(GriddingPipeline&&) noexcept = default;
-GriddingPipeline::~GriddingPipeline() = default;
+GriddingPipeline::~GriddingPipeline() { detail::abandon_if_forked(state_); }
 
 std::size_t GriddingPipeline::submit(const Builder& build, const Image& image) {
   return state_->submit(build, image);

@@ -13,22 +13,17 @@ class SideStream {
   void reset(CUstream stream) noexcept { main_ = stream; }
 
   /// Makes later uploads wait for what the workspace has queued so far.
-  void catch_up() const { order(side_.get(), main_); }
+  void catch_up() const { order(side_.get(), main_, point_); }
 
   /// Queues a copy from pinned memory, which the workspace's later work waits for.
   template <class T>
   void upload(std::span<const T> from, T* to) const {
     if (from.empty()) return;
     driver().MemcpyAsync(address(to), address(from.data()), from.size_bytes(), side_.get());
-    order(main_, side_.get());
+    order(main_, side_.get(), point_);
   }
 
  private:
-  void order(CUstream waiter, CUstream leader) const {
-    driver().EventRecord(point_.get(), leader);
-    driver().StreamWaitEvent(waiter, point_.get(), CU_EVENT_WAIT_DEFAULT);
-  }
-
   RawEvent point_ = make_event();
   RawStream side_ = make_stream(CU_STREAM_NON_BLOCKING);
   CUstream main_ = nullptr;

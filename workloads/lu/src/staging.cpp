@@ -6,6 +6,7 @@
 #include <cmath>
 #include <isoctx/detail/clean_up.hpp>
 #include <isoctx/detail/eager_lock.hpp>
+#include <isoctx/detail/immortal.hpp>
 #include <isoctx/detail/lu_staging.hpp>
 #include <isoctx/detail/pointer_facts.hpp>
 #include <mutex>
@@ -65,7 +66,8 @@ void copy_lines(const Lines& lines, const T* from, std::size_t from_pitch, T* to
 }
 
 /// Where the systems of a batch go. The device has every A, every B, and the results: every X and status.
-/// Pinned memory has the results too, and then the pieces that bring A and B over.
+/// Pinned memory has the results too, and then the pieces that bring A and B over. Both end with the list of
+/// a mixed batch.
 template <class T>
 struct Packing {
   explicit Packing(std::span<const Staged<T>> staged) {
@@ -154,8 +156,16 @@ template <class T>
 Results<T> solve_moved(Workspace& gpu, std::span<const Staged<T>> staged, const Packing<T>& packing,
                        Scratch& scratch) {
   const std::size_t input_bytes = packing.a_bytes + packing.b_bytes;
-  scratch.reserve(gpu, input_bytes + packing.result_bytes,
-                  packing.result_bytes + packing.pieces * sizeof(Piece));
+  const std::size_t device_bytes = input_bytes + packing.result_bytes;
+  const std::size_t pinned_bytes = packing.result_bytes + packing.pieces * sizeof(Piece);
+  const LuBatch batch = packing.batch();
+  const auto list = std::as_bytes(std::span{batch.plan().list});
+  scratch.reserve(gpu, device_bytes + list.size(), pinned_bytes + list.size());
+  const auto host_list = std::span{scratch.pinned}.subspan(pinned_bytes, list.size());
+  const auto device_list = scratch.device.span().subspan(device_bytes, list.size());
+  std::ranges::copy(list, host_list.begin());
+  gpu.upload_async(host_list, device_list);
+
   std::byte* a = scratch.device.data();
   std::byte* b = a + packing.a_bytes;
   const auto on_host = std::span{scratch.pinned}.first(packing.result_bytes);
@@ -164,11 +174,12 @@ Results<T> solve_moved(Workspace& gpu, std::span<const Staged<T>> staged, const 
   std::byte* results = direct ? on_host.data() : on_device.data();
 
   bring_over(gpu, staged, {reinterpret_cast<Piece*>(on_host.data() + on_host.size()), packing.pieces}, a, b);
-  Dispatch<T>::solve(gpu, packing.batch().plan(),
+  Dispatch<T>::solve(gpu, batch.plan(),
                      {.a = reinterpret_cast<T*>(a),
                       .b = reinterpret_cast<T*>(b),
                       .x = reinterpret_cast<T*>(results),
-                      .status = reinterpret_cast<LuStatus*>(results + packing.b_bytes)});
+                      .status = reinterpret_cast<LuStatus*>(results + packing.b_bytes)},
+                     list.empty() ? nullptr : reinterpret_cast<const Placement*>(device_list.data()));
   if (!direct) gpu.download_async(on_device, on_host);
   return {reinterpret_cast<T*>(on_host.data()),
           reinterpret_cast<LuStatus*>(on_host.data() + packing.b_bytes)};
@@ -203,11 +214,14 @@ template <LuScalar T>
 Staging<T>::Staging(std::size_t budget_bytes) : state_{new State{PinnedArena{budget_bytes}}} {}
 
 template <LuScalar T>
-Staging<T>::~Staging() = default;
+Staging<T>::~Staging() {
+  abandon_if_forked(state_);
+}
 
 template <LuScalar T>
 Staged<T> Staging<T>::stage(const Context& context, const LuShape& shape, std::span<const T> a,
                             std::span<const T> b, std::span<T> x, const std::function<bool()>& help) {
+  std::ignore = driver();  // Throws in the child of a fork, where nobody would make room.
   const Lines a_lines = lines_of_a(shape);
   const Lines b_lines = lines_of_b(shape);
   require_at_least(a.size(), a_lines.extent(), "a");

@@ -58,7 +58,8 @@ __global__ void write_lines(Compression job, const std::uint32_t* keys, const st
 /// With no scratch, only says how much it needs.
 std::size_t sort(const Compression& job, Halves& keys, Halves& positions, std::span<std::byte> scratch,
                  CUstream stream) {
-  cudaGetLastError();  // CUB would report an earlier failure, which has been thrown already, as its own.
+  // CUB would report an earlier failure as its own. The runtime is this library's, so that has been thrown.
+  cudaGetLastError();
   std::size_t bytes = scratch.size();
   const auto bits = static_cast<int>(std::bit_width(job.frames * lines_per_frame(job) | 1U));
   check(cub::DeviceRadixSort::SortPairs(scratch.data(), bytes, keys, positions, job.entries, 0, bits, stream),

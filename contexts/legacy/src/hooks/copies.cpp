@@ -1,8 +1,5 @@
 // Copies and fills. In a compartment, those of the default stream are queued on the domain's own.
 
-#include <algorithm>
-#include <array>
-#include <functional>
 #include <isoctx/detail/pointer_facts.hpp>
 
 #include "hooks/dispatch.hpp"
@@ -67,7 +64,7 @@ bool wait_for_other_gpu(const Tenant& caller, T argument) {
     const bool from_other = wait_for_other_gpu(caller, source(argument));
     return wait_for_other_gpu(caller, destination(argument)) || from_other;
   } else if constexpr (std::same_as<T, CUdeviceptr>) {
-    const auto holding = run_options().gpus > 0 ? ledger().find(detail::pointer(argument)) : std::nullopt;
+    const auto holding = ledger().find(detail::pointer(argument));
     const auto owner = holding && holding->kind == Kind::device_memory ? holding->owner.lock() : nullptr;
     if (!owner || Tenant::of(*owner).virtual_gpu == caller.virtual_gpu) return false;
     owner->synchronize();
@@ -77,18 +74,22 @@ bool wait_for_other_gpu(const Tenant& caller, T argument) {
   }
 }
 
+/// Waits for the other devices, real or virtual, that a copy may involve, and says whether there are any.
+template <class Id>
+bool wait_for_other_devices(const Hosted<Id>& call, auto... arguments) {
+  const Residence* residence = Residence::of_this_thread();
+  if (residence == nullptr) return false;
+  bool any = call.has_neighbours() && residence->synchronize_devices_but(call.domain());
+  if (run_options().gpus > 0) ((any |= wait_for_other_gpu(call.tenant, arguments)), ...);
+  return any;
+}
+
 template <class Id>
 CUresult copy_on(const Hosted<Id>& call, CUstream stream, auto first, auto... rest) {
   // A copy between devices comes after the work of both, and before their later work.
   constexpr bool may_cross = OneOf<Id, cu::Memcpy, cu::Memcpy2D_v2, cu::Memcpy2DUnaligned_v2, cu::Memcpy3D_v2,
                                    cu::Memcpy3DPeer, cu::MemcpyDtoD_v2, cu::MemcpyPeer>;
-  const Residence* residence = may_cross ? Residence::of_this_thread() : nullptr;
-  const bool crosses =
-      residence != nullptr &&
-      std::ranges::any_of(
-          std::array{call.has_neighbours() && residence->synchronize_devices_but(call.domain()),
-                     wait_for_other_gpu(call.tenant, first), wait_for_other_gpu(call.tenant, rest)...},
-          std::identity{});
+  const bool crosses = may_cross && wait_for_other_devices(call, first, rest...);
   if (!call.has_neighbours()) {
     const CUresult status = call(first, in_own_context(rest)...);
     return crosses && status == CUDA_SUCCESS ? direct<cu::StreamSynchronize>(stream) : status;

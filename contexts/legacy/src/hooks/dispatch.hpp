@@ -71,7 +71,7 @@ void require_live(T argument) {
 /// The driver may give a new handle the address of one that has ended.
 template <class T>
 void note_result(T argument) {
-  if constexpr (OneOf<T, CUarray*, CUstream*, CUevent*, CUgraph*, CUgraphExec*>) {
+  if constexpr (OneOf<T, CUarray*, CUstream*, CUevent*, CUgraph*, CUgraphExec*, CUmodule*>) {
     if (argument != nullptr) graveyard().forget(*argument);
   }
 }

@@ -10,6 +10,7 @@
 
 #include "hooks/dispatch.hpp"
 #include "interpose/device_code.hpp"
+#include "modules.hpp"
 
 namespace isoctx::hooks {
 inline namespace handlers {
@@ -62,10 +63,21 @@ CUresult on(const Call<cu::LibraryLoadFromFile>& call, CUlibrary* library, const
   return status;
 }
 
+template <OneOf<cu::ModuleLoad, cu::ModuleLoadData, cu::ModuleLoadDataEx, cu::ModuleLoadFatBinary> Id>
+CUresult on(const Hosted<Id>& call, CUmodule* module, auto... source) {
+  const CUresult status = call(module, source...);
+  if (status != CUDA_SUCCESS) return status;
+  if (call.for_all_threads()) return note_result(module), status;
+  note_loaded_module();
+  return call.record(status, [&] { return Resource{Kind::module, *module}; });
+}
+
 /// An unload waits for every kernel in the CUcontext, so a compartment puts it off.
 template <OneOf<cu::LibraryUnload, cu::ModuleUnload> Id, class Handle>
 CUresult on(const Call<Id>& call, Handle handle) {
   if constexpr (std::same_as<Handle, CUlibrary>) libraries().remove(handle);
+  if (std::same_as<Handle, CUmodule> && graveyard().has(Kind::module, handle)) return CUDA_SUCCESS;
+  const auto holding = ledger().remove(Kind::module, handle);  // It may be all that keeps its context.
   const Tenant* tenant = current_tenant();
   if (tenant == nullptr || tenant->domain().compartment() == nullptr || handle == nullptr)
     return call(handle);
@@ -99,14 +111,24 @@ CUresult on(const Call<cu::LibraryGetManaged>& call, CUdeviceptr* address, std::
   return status;
 }
 
+/// Finds a variable in the domain's instance of `library`, and remembers that the program has its address.
+template <class Id>
+CUresult look_up(const Hosted<Id>& call, CUdeviceptr* address, std::size_t* bytes, auto instance,
+                 const char* name, const std::shared_ptr<Library>& library) {
+  if (address == nullptr) return call(address, bytes, instance, name);
+  std::size_t size = 0;
+  if (const CUresult status = call(address, &size, instance, name); status != CUDA_SUCCESS) return status;
+  if (bytes != nullptr) *bytes = size;
+  call.tenant.instances().add_global(detail::pointer(*address), size, library);
+  call.tenant.inheritance().note_lookup(library, name, *address);
+  return CUDA_SUCCESS;
+}
+
 CUresult on(const Hosted<cu::LibraryGetGlobal>& call, CUdeviceptr* address, std::size_t* bytes,
             CUlibrary handle, const char* name) {
   const auto library = libraries().find(handle);
   if (!library) return call(address, bytes, handle, name);
-  const CUresult status = call(address, bytes, call.tenant.instances().library(library), name);
-  if (status == CUDA_SUCCESS && address != nullptr)
-    call.tenant.inheritance().note_lookup(library, name, *address);
-  return status;
+  return look_up(call, address, bytes, call.tenant.instances().library(library), name, library);
 }
 
 CUresult on(const Hosted<cu::KernelGetFunction>& call, CUfunction* function, CUkernel kernel) {
@@ -117,14 +139,16 @@ CUresult on(const Hosted<cu::KernelGetFunction>& call, CUfunction* function, CUk
 
 CUresult on(const Hosted<cu::LibraryGetModule>& call, CUmodule* module, CUlibrary handle) {
   const auto library = libraries().find(handle);
-  if (!library) return call(module, handle);
-  const CUresult status = call(module, call.tenant.instances().library(library));
-  if (status == CUDA_SUCCESS) call.tenant.instances().add(*module, library);
+  const CUresult status = call(module, library ? call.tenant.instances().library(library) : handle);
+  if (status != CUDA_SUCCESS) return status;
+  note_result(module);
+  if (library) call.tenant.instances().add(*module, library);
   return status;
 }
 
 CUresult on(const Hosted<cu::ModuleGetFunction>& call, CUfunction* function, CUmodule module,
             const char* name) {
+  if (!call.for_all_threads()) require_own_module(call.domain(), module);
   const CUresult status = call(function, module, name);
   if (status == CUDA_SUCCESS) call.tenant.instances().add(*function, module);
   return status;
@@ -132,11 +156,13 @@ CUresult on(const Hosted<cu::ModuleGetFunction>& call, CUfunction* function, CUm
 
 CUresult on(const Hosted<cu::ModuleGetGlobal_v2>& call, CUdeviceptr* address, std::size_t* bytes,
             CUmodule module, const char* name) {
-  const CUresult status = call(address, bytes, module, name);
+  if (!call.for_all_threads()) require_own_module(call.domain(), module);
   const auto library = call.tenant.instances().library_of(module);
-  if (status != CUDA_SUCCESS || address == nullptr || !library) return status;
-  if (detail::facts_of(detail::pointer(*address)).managed != 0) refuse_managed_variables();
-  call.tenant.inheritance().note_lookup(library, name, *address);
+  const CUresult status =
+      library ? look_up(call, address, bytes, module, name, library) : call(address, bytes, module, name);
+  if (status != CUDA_SUCCESS || address == nullptr) return status;
+  graveyard().forget(detail::pointer(*address));
+  if (library && detail::facts_of(detail::pointer(*address)).managed != 0) refuse_managed_variables();
   return status;
 }
 

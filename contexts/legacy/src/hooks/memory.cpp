@@ -62,6 +62,16 @@ CUresult on(const Hosted<Id>& call, CUarray* array, const auto* description) {
   return call.record(call(array, description), [&] { return Resource{Kind::array, *array}; });
 }
 
+CUresult on(const Hosted<cu::MemHostRegister_v2>& call, void* memory, std::size_t bytes, unsigned flags) {
+  return call.record(call(memory, bytes, flags), [&] { return Resource{Kind::registration, memory}; });
+}
+
+CUresult on(const Call<cu::MemHostUnregister>& call, void* memory) {
+  const auto holding = ledger().remove(Kind::registration, memory);  // It may be all that keeps its context.
+  const CUresult status = call(memory);
+  return graveyard().has(Kind::registration, memory) ? CUDA_SUCCESS : status;
+}
+
 /// Whether the program has freed this already, though the driver has not heard of it yet.
 bool is_deferred(const void* handle) {
   CUcontext context = nullptr;
@@ -120,3 +130,15 @@ CUresult on(const Hosted<cu::MemGetInfo_v2>& call, std::size_t* free, std::size_
 }  // namespace isoctx::hooks
 
 ISOCTX_MEMORY_CALLS(ISOCTX_HOOK)
+
+/// Unlike all else that cuBLAS allocates, this is the calling thread's own.
+extern "C" [[gnu::visibility("default")]] int cublasAlloc(int count, int element_bytes, void** memory) {
+  namespace hooks = isoctx::hooks;
+  static const auto real =
+      reinterpret_cast<decltype(&cublasAlloc)>(hooks::find_in_loaded("libcublas.so", "cublasAlloc"));
+  const int status = real(count, element_bytes, memory);
+  const auto holding = status == 0 ? hooks::ledger().find(*memory) : std::nullopt;
+  if (const auto owner = holding ? holding->owner.lock() : nullptr)
+    hooks::ledger().add(*owner, *holding, false);
+  return status;
+}

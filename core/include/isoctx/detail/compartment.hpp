@@ -3,18 +3,18 @@
 #include <cuda.h>
 
 #include <isoctx/detail/image.hpp>
+#include <isoctx/detail/neighbourhood.hpp>
 #include <isoctx/detail/stream_order.hpp>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 namespace isoctx {
 class Domain;
 }
 
 namespace isoctx::detail {
-
-class Neighbourhood;
 
 /// What gives a domain its own globals and default stream inside a CUcontext that others use too.
 /// Thread-safe; calls, the constructor and the destructor need the context current.
@@ -33,10 +33,10 @@ class Compartment {
 
   /// Lets go of every load, so that globals start afresh. Their kernels must have ended.
   void drop_copies();
+  /// The same, but leaves their release to the caller.
+  [[nodiscard]] std::vector<Remains> take_copies();
 
  private:
-  void discard(CUlibrary copy);
-
   Neighbourhood& neighbourhood_;
   StreamOrder streams_;
   std::mutex mutex_;

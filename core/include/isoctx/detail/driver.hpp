@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
+#include <cstddef>
 #include <isoctx/error.hpp>
 
 // Each entry point that isoctx calls, with the CUDA version whose signature and behaviour it relies on.
@@ -108,6 +109,9 @@ struct Driver {
 
 /// The calling thread's CUcontext, or null.
 [[nodiscard]] CUcontext current_context();
+
+/// The free memory of that context's device.
+[[nodiscard]] std::size_t free_device_bytes();
 
 /// The C library's dlsym, also where a hook library has replaced it.
 using Dlsym = void* (*)(void* library, const char* name);

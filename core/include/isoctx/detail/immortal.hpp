@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <isoctx/detail/driver.hpp>
 #include <memory>
 #include <new>
 
@@ -24,6 +25,12 @@ void abandon(std::unique_ptr<T>& object) noexcept {
   static std::atomic<Node*> newest = nullptr;
   if (!object) return;
   if (auto* node = new (std::nothrow) Node{object.release(), nullptr}) node->next = newest.exchange(node);
+}
+
+/// For an object that threads lock or wait on. In the child of a fork they are gone, and would never let go.
+template <class T>
+void abandon_if_forked(std::unique_ptr<T>& object) noexcept {
+  if (forked()) abandon(object);
 }
 
 }  // namespace isoctx::detail

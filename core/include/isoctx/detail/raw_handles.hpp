@@ -31,8 +31,8 @@ using RawStream = std::unique_ptr<CUstream_st, DestroyRaw>;
 /// A capturing stream runs nothing, and an event or a query on it would change or end the graph.
 [[nodiscard]] bool capturing(CUstream stream);
 
-/// Makes `waiter` wait for the work now queued on `leader`.
-void order(CUstream waiter, CUstream leader);
+/// Makes `waiter` wait for the work now queued on `leader`. `point` may serve again at once.
+void order(CUstream waiter, CUstream leader, const RawEvent& point = make_event());
 
 void synchronize(CUstream stream, Wait wait);
 
