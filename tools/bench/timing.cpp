@@ -5,6 +5,7 @@
 #include <isoctx/event.hpp>
 #include <isoctx/handle.hpp>
 #include <isoctx/runtime.hpp>
+#include <memory>
 #include <vector>
 
 #include "system/stopwatch.hpp"
@@ -28,8 +29,9 @@ Measurement repeat(const Timed& timed, const std::function<double()>& reading) {
   return tools::summarize(std::move(readings));
 }
 
-UniqueHandle<cudaGraphExec_t, cudaGraphExecDestroy> capture(CUstream stream,
-                                                            const std::function<void()>& run) {
+}  // namespace
+
+std::function<void()> as_graph(CUstream stream, const std::function<void()>& run) {
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "cudaStreamBeginCapture");
   UniqueHandle<cudaGraph_t, cudaGraphDestroy> graph;
   const auto end_capture = [&] {
@@ -47,10 +49,10 @@ UniqueHandle<cudaGraphExec_t, cudaGraphExecDestroy> capture(CUstream stream,
   check(end_capture(), "cudaStreamEndCapture");
   cudaGraphExec_t executable = nullptr;
   check(cudaGraphInstantiate(&executable, graph.get()), "cudaGraphInstantiate");
-  return UniqueHandle<cudaGraphExec_t, cudaGraphExecDestroy>{executable};
+  return [stream, owned = std::shared_ptr<CUgraphExec_st>{executable, cudaGraphExecDestroy}] {
+    check(cudaGraphLaunch(owned.get(), stream), "cudaGraphLaunch");
+  };
 }
-
-}  // namespace
 
 Measurement time_on_device(Workspace& gpu, const Timed& timed) {
   const auto active = gpu.activate();
@@ -68,10 +70,8 @@ Measurement time_on_device(Workspace& gpu, const Timed& timed) {
 BestForm time_stream_or_graph(Workspace& gpu, const Timed& timed) {
   const auto active = gpu.activate();
   const Measurement queued = time_on_device(gpu, timed);
-  CUstream stream = gpu.stream().get();
-  const auto graph = capture(stream, timed.run);
   Timed replay = timed;
-  replay.run = [&] { check(cudaGraphLaunch(graph.get(), stream), "cudaGraphLaunch"); };
+  replay.run = as_graph(gpu.stream().get(), timed.run);
   const Measurement replayed = time_on_device(gpu, replay);
   return replayed.median < queued.median ? BestForm{replayed, "graph"} : BestForm{queued, "stream"};
 }

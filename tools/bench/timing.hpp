@@ -32,6 +32,9 @@ struct Timed {
 /// current.
 [[nodiscard]] Measurement time_on_device(Workspace& gpu, const Timed& timed);
 
+/// Captures what `run` queues on `stream`, and returns what queues it again as a CUDA graph.
+[[nodiscard]] std::function<void()> as_graph(CUstream stream, const std::function<void()>& run);
+
 struct BestForm {
   Measurement seconds;
   std::string form;  ///< "stream" or "graph".

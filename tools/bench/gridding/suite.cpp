@@ -10,11 +10,10 @@ namespace {
 
 using problems::GriddingSpec;
 
-Row product_row(std::string id, double target, const GriddingSpec& spec, Direction direction,
-                const Effort& effort = {}) {
+Row product_row(std::string id, double target, const GriddingSpec& spec, Direction direction) {
   return {
       .id = std::move(id), .target = target, .unit = Unit::seconds_per_frame, .measure = [=](Bench& bench) {
-        return measure_product(bench.gpu(), spec, direction, effort);
+        return measure_product(bench.gpu(), spec, direction, {});
       }};
 }
 
@@ -43,11 +42,11 @@ Row draw_product(std::mt19937_64& random, const GriddingShape& shape, Direction 
   const std::size_t entries = samples * spec.kernel_width * spec.kernel_width;
   const std::size_t affordable = std::min(4'000'000 / entries, most_numbers / (rows * columns * coils));
   spec.frames = draw_size(random, 1, std::clamp<std::size_t>(affordable, 1, 500));
-  return product_row(
-      fmt::format("gridding.sweep {} {} {}x{} samples={} window={} coils={} frames={}",
-                  direction == Direction::adjoint ? "adjoint" : "forward", name(spec.trajectory), rows,
-                  columns, samples, spec.kernel_width, coils, spec.frames),
-      sweep_target, spec, direction, brief);
+  return {.id = fmt::format("gridding.sweep {} {} {}x{} samples={} window={} coils={} frames={}",
+                            direction == Direction::adjoint ? "adjoint" : "forward", name(spec.trajectory),
+                            rows, columns, samples, spec.kernel_width, coils, spec.frames),
+          .unit = Unit::seconds_per_frame,
+          .measure = [=](Bench& bench) { return measure_product(bench.gpu(), spec, direction, brief); }};
 }
 
 Row draw(std::mt19937_64& random, std::span<const tools::Matrix> /*matrices*/) {

@@ -41,9 +41,7 @@ using Arguments = std::vector<std::string>;
 /// Without arguments for `isoctx` the program runs plainly.
 Run run_once(Bench& bench, Arguments command, const std::string& mode) {
   const Activation active = bench.gpu().activate();
-  std::size_t free_before = 0;
-  std::size_t total = 0;
-  detail::driver().MemGetInfo(&free_before, &total);
+  const std::size_t free_before = detail::free_device_bytes();
 
   if (!command.empty()) {
     command.insert(command.begin(), tools::beside_executable("isoctx"));

@@ -139,17 +139,23 @@ class VendorThread {
         batch_{gpu_, std::array{LuSystem{shape, 0, shape.order * shape.order}}, device_.data(),
                device_.data()} {}
 
-  void solve(Load& load, std::size_t first, std::size_t end) {
+  enum class Form : std::uint8_t { stream, graph };
+
+  void solve(Load& load, std::size_t first, std::size_t end, Form form) {
     const auto active = gpu_.activate();
     cublasHandle_t handle = cublas(gpu_);
     const std::size_t a_size = load.a(0).size();
     const auto solution = std::span{pinned_}.subspan(a_size);
-    for (std::size_t i = first; i < end; ++i) {
-      std::ranges::copy(load.a(i), pinned_.begin());
-      std::ranges::copy(load.b(i), solution.begin());
+    const auto queue = [&] {
       gpu_.upload_async(pinned_, device_);
       batch_.solve(handle);
       gpu_.download_async(device_.span().subspan(a_size), solution);
+    };
+    if (form == Form::graph && !replay_) replay_ = as_graph(gpu_.stream().get(), queue);
+    for (std::size_t i = first; i < end; ++i) {
+      std::ranges::copy(load.a(i), pinned_.begin());
+      std::ranges::copy(load.b(i), solution.begin());
+      form == Form::graph ? replay_() : queue();
       gpu_.stream().synchronize();
       std::ranges::copy(solution, load.x(i).begin());
     }
@@ -160,6 +166,7 @@ class VendorThread {
   PinnedBuffer<double> pinned_;
   Buffer<double> device_;
   VendorBatch<double> batch_;
+  std::function<void()> replay_;
 };
 
 }  // namespace
@@ -173,11 +180,21 @@ Outcome blocking(Bench& bench, std::size_t order) {
   std::vector<VendorThread> vendor;
   vendor.reserve(threads);
   while (vendor.size() < threads) vendor.emplace_back(bench.gpu().domain(), load.shape);
-  const auto theirs = [&](std::size_t thread, std::size_t first, std::size_t end) {
-    vendor[thread].solve(load, first, end);
+  const auto theirs = [&](VendorThread::Form form) {
+    return load.rate([&](std::size_t thread, std::size_t first, std::size_t end) {
+      vendor[thread].solve(load, first, end, form);
+    });
   };
-  Outcome outcome = load.compare(ours, [&] { return load.rate(theirs); });
+  Measurement by_stream;
+  Measurement by_graph;
+  Outcome outcome = load.compare(ours, [&] {
+    by_stream = theirs(VendorThread::Form::stream);
+    by_graph = theirs(VendorThread::Form::graph);
+    return std::ranges::max(by_stream, by_graph, {}, &Measurement::median);
+  });
   outcome.baseline_label = "cuBLAS with a handle, stream and pinned buffer per thread";
+  outcome.note += fmt::format("; cuBLAS by stream: {:.0f}k/s, by graph: {:.0f}k/s", by_stream.median / 1e3,
+                              by_graph.median / 1e3);
   outcome.note += fmt::format("; OpenBLAS: {:.0f}k/s", load.lapack_rate().median / 1e3);
   outcome.correct = load.correct();
   return outcome;
