@@ -4,12 +4,16 @@
 #if defined(HOST_CALLS)
 
 void old(void* array) {
-  cudaBindTexture(0, samples, array, 16);  // texture references are gone; use cudaCreateTextureObject
-  cudaBindSurfaceToArray(image, array);    // surface references are gone; use cudaCreateSurfaceObject
-  cudaLaunch("kernel");                    // use cudaLaunchKernel
-  cusparseDcsrsv_solve(handle);            // use cusparseSpSV_analysis
-  cusparseScsrmm2(handle);                 // use cusparseSpMM
-  cusparseZdense2csr(handle);              // use cusparseDenseToSparse_convert
+  cudaBindTexture(0, samples, array, 16);          // texture references are gone; use cudaCreateTextureObject
+  cudaBindSurfaceToArray(image, array);            // surface references are gone; use cudaCreateSurfaceObject
+  cudaLaunch("kernel");                            // use cudaLaunchKernel
+  cusparseDcsrsv_solve(handle);                    // use cusparseSpSV_analysis
+  cusparseScsrmm2(handle);                         // use cusparseSpMM
+  cusparseZdense2csr(handle);                      // use cusparseDenseToSparse_convert
+  cusparseSroti(handle);                           // use cusparseRot
+  cusparseDgthrz(handle);                          // use cusparseGather, then cusparseScatter
+  cusparseCdotci(handle);                          // use cusparseSpVV
+  cudaDeviceProp wanted = cudaDevicePropDontCare;  // a zeroed cudaDeviceProp
 }
 
 #elif defined(REFERENCES)

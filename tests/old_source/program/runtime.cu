@@ -35,6 +35,11 @@ void check_thread_calls() {
   CALL(cudaThreadGetCacheConfig(&cache));
   EXPECT(bytes == 2048 && cache == cudaFuncCachePreferL1);
 
+  double value = 0.1;
+  CALL(cudaSetDoubleForDevice(&value));
+  CALL(cudaSetDoubleForHost(&value));
+  EXPECT(value == 0.1);
+
   add_up<<<1, 1>>>(1);
   CALL(cudaThreadSynchronize());
   CALL(cudaStreamQuery(0));

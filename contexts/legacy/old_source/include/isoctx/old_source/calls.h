@@ -14,6 +14,10 @@
 #define cudaThreadSetCacheConfig cudaDeviceSetCacheConfig
 
 #if CUDA_VERSION >= 13000
+/* These converted a value for cards without double precision. */
+#define cudaSetDoubleForDevice(value) ((void)(value), cudaSuccess)
+#define cudaSetDoubleForHost(value) ((void)(value), cudaSuccess)
+
 /* cuda.h turns cuCtxCreate into this name. Both the three- and the four-argument form work. */
 #define cuCtxCreate_v4(...) \
   ISOCTX_OLD_FIFTH(__VA_ARGS__, cuCtxCreate_v4, isoctx_old_create_context, ~)(__VA_ARGS__)

@@ -33,6 +33,9 @@ struct surface {
 #define cudaSetupArgument(...) ISOCTX_OLD_GONE(ISOCTX_OLD_LAUNCHES)
 #define cudaLaunch(...) ISOCTX_OLD_GONE(ISOCTX_OLD_LAUNCHES)
 
+#define cudaDevicePropDontCare \
+  ISOCTX_OLD_GONE("isoctx: cudaDevicePropDontCare is gone; give cudaChooseDevice a zeroed cudaDeviceProp")
+
 /* The toolkit has its own message for __any, __all and __ballot. */
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
 #define __shfl(...) ISOCTX_OLD_GONE("isoctx: __shfl is gone; use __shfl_sync with a mask")
@@ -83,11 +86,23 @@ struct surface {
 #define cusparseCaxpyi(...) ISOCTX_OLD_GONE(ISOCTX_OLD_AXPYI)
 #define cusparseZaxpyi(...) ISOCTX_OLD_GONE(ISOCTX_OLD_AXPYI)
 
-#define ISOCTX_OLD_DOTI "isoctx: doti is gone; use cusparseSpVV"
+#define ISOCTX_OLD_DOTI "isoctx: doti and dotci are gone; use cusparseSpVV"
 #define cusparseSdoti(...) ISOCTX_OLD_GONE(ISOCTX_OLD_DOTI)
 #define cusparseDdoti(...) ISOCTX_OLD_GONE(ISOCTX_OLD_DOTI)
 #define cusparseCdoti(...) ISOCTX_OLD_GONE(ISOCTX_OLD_DOTI)
 #define cusparseZdoti(...) ISOCTX_OLD_GONE(ISOCTX_OLD_DOTI)
+#define cusparseCdotci(...) ISOCTX_OLD_GONE(ISOCTX_OLD_DOTI)
+#define cusparseZdotci(...) ISOCTX_OLD_GONE(ISOCTX_OLD_DOTI)
+
+#define ISOCTX_OLD_ROTI "isoctx: roti is gone; use cusparseRot"
+#define cusparseSroti(...) ISOCTX_OLD_GONE(ISOCTX_OLD_ROTI)
+#define cusparseDroti(...) ISOCTX_OLD_GONE(ISOCTX_OLD_ROTI)
+
+#define ISOCTX_OLD_GTHRZ "isoctx: gthrz is gone; use cusparseGather, then cusparseScatter with zeros"
+#define cusparseSgthrz(...) ISOCTX_OLD_GONE(ISOCTX_OLD_GTHRZ)
+#define cusparseDgthrz(...) ISOCTX_OLD_GONE(ISOCTX_OLD_GTHRZ)
+#define cusparseCgthrz(...) ISOCTX_OLD_GONE(ISOCTX_OLD_GTHRZ)
+#define cusparseZgthrz(...) ISOCTX_OLD_GONE(ISOCTX_OLD_GTHRZ)
 
 #define ISOCTX_OLD_GTHR "isoctx: gthr is gone; use cusparseGather"
 #define cusparseSgthr(...) ISOCTX_OLD_GONE(ISOCTX_OLD_GTHR)
