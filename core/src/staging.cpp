@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <isoctx/detail/driver.hpp>
-#include <isoctx/detail/raw_handles.hpp>
-#include <isoctx/error.hpp>
 
 #include "enqueue.hpp"
 
@@ -32,11 +30,6 @@ std::span<std::byte> Staging::claim(std::size_t bytes) {
 }
 
 void Staging::upload(std::span<const std::byte> host, std::span<std::byte> device) {
-  if (!host.empty() && capturing(stream_.get())) {
-    throw InvalidArgument{
-        "a graph cannot hold this call, which passes host data through a staging page that is used again; "
-        "make the call outside the capture, or use upload_async from pinned memory"};
-  }
   for (std::size_t done = 0; done < host.size();) {
     const auto piece = claim(host.size() - done);
     std::ranges::copy(host.subspan(done, piece.size()), piece.begin());

@@ -5,6 +5,7 @@
 #include <isoctx/detail/native_context.hpp>
 #include <isoctx/detail/nested_use.hpp>
 #include <isoctx/detail/pointer_facts.hpp>
+#include <isoctx/detail/raw_handles.hpp>
 #include <isoctx/event.hpp>
 #include <isoctx/workspace.hpp>
 #include <limits>
@@ -82,6 +83,12 @@ void Workspace::upload_bytes(std::span<const std::byte> from, DeviceSpan<std::by
   const Activation active = activate();
   require(to, "the destination");
   detail::require_host_memory(from);
+  if (!from.empty() && detail::capturing(stream().get())) {
+    throw InvalidArgument{
+        "a graph cannot hold this call, which has to be done with its host data when it returns; make the "
+        "call "
+        "outside the capture, or use upload_async from pinned memory"};
+  }
   if (!goes_direct(from)) return state_->staging.upload(from, raw(to));
   state_->copy_unstaged(from, raw(to));
 }

@@ -97,5 +97,25 @@ TEST_P(Linked, MemoryEndsWithItsContextOrWhereItIsFreed) {
 INSTANTIATE_TEST_SUITE_P(Models, Linked, testing::Values(Model::isolated, Model::light, Model::partitioned),
                          testing::PrintToStringParamName());
 
+using LinkedLight = GpuTest;
+
+TEST_F(LinkedLight, AfterARealResetTheAddressesOfAnEndedThreadServeAgain) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto use_memory_and_a_global = [] {
+    int* cell = nullptr;
+    check(cudaMalloc(&cell, sizeof(int)));
+    add_slowly<<<1, 1>>>(1, cell);
+    check(cudaMemset(cell, 0, sizeof(int)));
+    return read_total();
+  };
+  const auto program = [&] {
+    on_new_thread([&] { isolate_this_thread(), use_memory_and_a_global(); });
+    check(cudaFree(nullptr));
+    check(cudaDeviceReset());
+    std::exit(use_memory_and_a_global() == 1 ? 0 : 2);
+  };
+  EXPECT_EXIT(program(), testing::ExitedWithCode(0), "^$");
+}
+
 }  // namespace
 }  // namespace isoctx::test

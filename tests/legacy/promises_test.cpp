@@ -137,17 +137,17 @@ TEST_P(PromisesUnder, MemoryOfAnEndedThreadStopsTheProgramUnlessItIsKept) {
   }
 }
 
-TEST_P(PromisesUnder, AGlobalModuleOrCublasBlockOfAnEndedThreadStopsTheProgram) {
+TEST_P(PromisesUnder, AGlobalOrACublasBlockOfAnEndedThreadStopsTheProgram) {
   EXPECT_THAT(run({.solo = "the_address_of_a_global_passes_on"}), Each(ends(1, "a device variable")));
-  EXPECT_THAT(run({.program = "libraries", .solo = "main_reads_an_ended_threads_module"}),
-              Each(ends(1, "a module", "ended with the thread")));
   EXPECT_THAT(run({.program = "libraries", .solo = "main_copies_an_ended_threads_cublas_memory"}),
               Each(ends(1, "device memory", "ended with the thread")));
 }
 
 TEST_P(PromisesUnder, AnotherThreadsModuleStopsTheProgram) {
-  EXPECT_THAT(run({.program = "libraries", .solo = "a_worker_launches_from_mains_module"}),
-              Each(ends(1, "load it in each thread")));
+  for (const char* solo : {"a_worker_launches_from_mains_module", "main_reads_an_ended_threads_module",
+                           "main_launches_from_an_ended_threads_module"}) {
+    EXPECT_THAT(run({.program = "libraries", .solo = solo}), Each(ends(1, "load it in each thread"))) << solo;
+  }
 }
 
 TEST_P(PromisesUnder, RegistrationsEndWithTheirThreadOrReset) {

@@ -254,7 +254,6 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   X(CtxGetLimit, , 3010, )            \
   X(CtxRecordEvent, , 12050, )        \
   X(CtxSetFlags, , 12010, )           \
-  X(FuncGetModule, , 11000, )         \
   X(FuncGetName, , 12030, )           \
   X(FuncGetParamInfo, , 12040, )      \
   X(LibraryGetKernelCount, , 12040, ) \

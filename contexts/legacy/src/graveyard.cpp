@@ -1,6 +1,8 @@
 #include "graveyard.hpp"
 
 #include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include <isoctx/detail/compartment.hpp>
 #include <isoctx/detail/driver.hpp>
@@ -8,6 +10,7 @@
 #include <isoctx/detail/immortal.hpp>
 #include <isoctx/detail/native_context.hpp>
 #include <isoctx/detail/pointer_facts.hpp>
+#include <ranges>
 #include <vector>
 
 #include "interpose/hook.hpp"
@@ -37,6 +40,14 @@ std::shared_ptr<void> reserve(const Resource& memory) {
                                             direct<cu::MemAddressFree>(detail::address(range), bytes);
                                           }};
   return granted == start ? reservation : nullptr;
+}
+
+/// Not every allocation passes the hooks: a module's globals or the host's heap may take a freed place.
+bool in_use(const void* address) {
+  std::byte first{};
+  const iovec to{&first, 1};
+  const iovec from{const_cast<void*>(address), 1};
+  return detail::facts_of(address).type != 0 || process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1;
 }
 
 template <Kind kind>
@@ -75,13 +86,13 @@ void Graveyard::dig(const Resource& resource) {
   any_ = true;
 }
 
-void Graveyard::bury_globals(Domain& domain, const std::vector<Resource>& globals) {
+void Graveyard::bury_globals(Domain& domain, Place place, const std::vector<Resource>& globals) {
   for (const Resource& global : globals) dig(global);
   if (domain.compartment() == nullptr) return;
   HeldBackCode code{globals, domain.compartment()->take_copies(), detail::NativeContext::find(domain.get())};
   {
     const std::scoped_lock lock{mutex_};
-    std::swap(code, held_back_code_);
+    std::swap(code, held_back_code_[place]);
   }
   for (const Resource& global : code.globals) forget(global.handle);
   for (const detail::Remains& module : code.modules) code.context->neighbourhood().defer(module);
@@ -116,6 +127,11 @@ void Graveyard::fence(const void* memory) {
   entry->second.reservation = reserve(entry->second);
 }
 
+void Graveyard::note_reset() {
+  const std::scoped_lock lock{mutex_};
+  for (Grave& grave : graves_ | std::views::values) grave.freed |= grave.is_memory();
+}
+
 void Graveyard::forget(const void* handle, std::size_t bytes) {
   if (!any_) return;
   const std::scoped_lock lock{mutex_};
@@ -127,9 +143,8 @@ void Graveyard::forget(const void* handle, std::size_t bytes) {
 const Graveyard::Grave* Graveyard::find(const void* address) {
   const auto entry = find_at(graves_, address);
   if (entry == graves_.end()) return nullptr;
-  // Not every allocation passes the hooks: a module's globals may have taken the place.
   const Grave& grave = entry->second;
-  return grave.freed && !grave.reservation && detail::facts_of(address).type != 0 ? nullptr : &grave;
+  return grave.freed && !grave.reservation && in_use(address) ? nullptr : &grave;
 }
 
 bool Graveyard::has(Kind kind, const void* handle) {

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <vector>
 
+#include "residence.hpp"
 #include "resource.hpp"
 
 namespace isoctx::hooks {
@@ -22,10 +23,12 @@ class Graveyard {
   /// Releases a resource of such a domain, as Resource::release does.
   void bury(Domain& domain, const Resource& resource);
   /// Notes variables that are about to end. A compartment's modules are taken and held back until the next
-  /// such call, or the next thread's variables would get their addresses.
-  void bury_globals(Domain& domain, const std::vector<Resource>& globals);
+  /// such call for its place, or the next thread's variables would get their addresses.
+  void bury_globals(Domain& domain, Place place, const std::vector<Resource>& globals);
   /// Reserves the addresses of memory that the driver has taken back, where it can.
   void fence(const void* memory);
+  /// The driver has reset a context, and so freed what was held back in it.
+  void note_reset();
   /// Drops the graves under a new resource.
   void forget(const void* handle, std::size_t bytes = 0);
 
@@ -60,7 +63,7 @@ class Graveyard {
   std::deque<const void*> oldest_first_;
   std::deque<HeldBack> held_back_;
   std::size_t held_back_bytes_ = 0;
-  HeldBackCode held_back_code_;
+  std::map<Place, HeldBackCode> held_back_code_;
 };
 
 [[nodiscard]] Graveyard& graveyard();

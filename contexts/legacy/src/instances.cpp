@@ -56,7 +56,7 @@ CUfunction Instances::function(CUfunction handle, void** arguments) {
   }
   if (instance == nullptr) {
     const auto parent = libraries().find(handle);
-    if (!parent) return require_own_module(domain_, handle), handle;
+    if (!parent) return require_own_code(domain_, Kind::function, handle), handle;
     instance = &instantiate(reinterpret_cast<CUkernel>(handle), parent);
   }
   if (arguments == nullptr) return instance->function;

@@ -35,6 +35,11 @@ std::optional<Holding> Ledger::remove(Kind kind, const void* handle) {
   return std::move(holdings_.extract(entry).mapped());
 }
 
+void Ledger::remove_functions(CUmodule module) {
+  const std::scoped_lock lock{mutex_};
+  std::erase_if(holdings_, [&](const auto& entry) { return entry.second.module == module; });
+}
+
 std::vector<Resource> Ledger::remove_all(const Domain& owner) {
   std::vector<Resource> removed;
   const std::scoped_lock lock{mutex_};

@@ -31,6 +31,8 @@ class Ledger {
   [[nodiscard]] std::optional<Holding> find(const void* address) const;
   /// Takes out the holding of this kind that has exactly this handle.
   std::optional<Holding> remove(Kind kind, const void* handle);
+  /// Takes out a module's functions.
+  void remove_functions(CUmodule module);
 
   /// Takes out all that ends with `owner`.
   [[nodiscard]] std::vector<Resource> remove_all(const Domain& owner);

@@ -3,38 +3,35 @@
 #include <atomic>
 
 #include "graveyard.hpp"
-#include "interpose/hook.hpp"
 #include "interpose/stop.hpp"
 #include "ledger.hpp"
 
 namespace isoctx::hooks {
 namespace {
 
-std::atomic<bool> any_module_loaded = false;
-
-void require_owner(const Domain& user, CUmodule module) {
-  const auto holding = ledger().find(module);
-  if (!holding || holding->owner_id == user.id()) return;
-  stop(
-      "a thread used a module that another had loaded with cuModuleLoad, and would share its globals; load "
-      "it "
-      "in each thread, or once with cuLibraryLoadData, or use the shared model");
-}
+/// Most programs load none, and their libraries' launches need no look at the ledger.
+std::atomic<bool> any_module = false;
 
 }  // namespace
 
-void note_loaded_module() noexcept { any_module_loaded = true; }
-
-void require_own_module(const Domain& user, CUmodule module) {
-  if (!any_module_loaded) return;
-  graveyard().require_handle(Kind::module, module);
-  require_owner(user, module);
+void add_module(Domain& loader, CUmodule module) {
+  any_module = true;
+  ledger().add(loader, {Kind::module, module}, false);
 }
 
-void require_own_module(const Domain& user, CUfunction function) {
-  CUmodule module = nullptr;
-  if (any_module_loaded && direct<cu::FuncGetModule>(&module, function) == CUDA_SUCCESS)
-    require_owner(user, module);
+void add_module_function(Domain& loader, CUfunction function, CUmodule module) {
+  if (any_module && ledger().find(module))
+    ledger().add(loader, {.kind = Kind::function, .handle = function, .module = module}, false);
+}
+
+void require_own_code(const Domain& user, Kind kind, const void* handle) {
+  if (!any_module) return;
+  const auto holding = ledger().find(handle);
+  if (holding ? holding->owner_id == user.id() : !graveyard().has(kind, handle)) return;
+  stop(
+      "a thread used a module that cuModuleLoad had loaded in another thread, or before a reset; load it in "
+      "each "
+      "thread, or once with cuLibraryLoadData, or use the shared model");
 }
 
 }  // namespace isoctx::hooks

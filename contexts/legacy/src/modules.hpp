@@ -7,13 +7,15 @@
 
 #include <isoctx/domain.hpp>
 
+#include "resource.hpp"
+
 namespace isoctx::hooks {
 
-/// Until this is called, the checks below cost nothing.
-void note_loaded_module() noexcept;
+void add_module(Domain& loader, CUmodule module);
+/// Does nothing for a function of any other module.
+void add_module_function(Domain& loader, CUfunction function, CUmodule module);
 
-/// These stop the program if the module is another domain's, or has ended with it.
-void require_own_module(const Domain& user, CUmodule module);
-void require_own_module(const Domain& user, CUfunction function);
+/// Stops the program if `handle` is such a module or function, and another domain's, living or ended.
+void require_own_code(const Domain& user, Kind kind, const void* handle);
 
 }  // namespace isoctx::hooks

@@ -28,6 +28,7 @@ constexpr std::array natures{
     // The program may free or register the memory again at once, so this cannot be put off.
     Nature{"registered memory", destroy<cu::MemHostUnregister, void*>, false},
     Nature{"a module", destroy<cu::ModuleUnload, CUmodule>, true},
+    Nature{"a function", [](void* /*function*/) {}, false},
     Nature{"an array", destroy<cu::ArrayDestroy, CUarray>, true},
     Nature{"a stream", destroy<cu::StreamDestroy_v2, CUstream>, false},
     Nature{"an event", destroy<cu::EventDestroy_v2, CUevent>, false},

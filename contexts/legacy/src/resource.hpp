@@ -18,6 +18,7 @@ enum class Kind : std::uint8_t {
   global,
   registration,
   module,
+  function,
   array,
   stream,
   event,
@@ -34,7 +35,8 @@ struct Resource {
   void* handle;
   std::size_t bytes = 0;  ///< Zero for all but memory.
   unsigned flags = unique;
-  bool pooled = false;  ///< Stream-ordered memory, which outlives its CUcontext.
+  bool pooled = false;        ///< Stream-ordered memory, which outlives its CUcontext.
+  CUmodule module = nullptr;  ///< That of a function.
 
   [[nodiscard]] bool is_memory() const noexcept { return kind <= Kind::global; }
   [[nodiscard]] std::string_view noun() const;

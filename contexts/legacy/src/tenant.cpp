@@ -33,7 +33,7 @@ std::vector<Resource> Tenant::bury_code() {
   runtime_states_.finalise(domain_.get());
   auto globals = instances_.known_globals();
   instances_.clear();
-  if (!globals.empty()) graveyard().bury_globals(domain_, globals);
+  if (!globals.empty()) graveyard().bury_globals(domain_, {domain_.device().ordinal, virtual_gpu}, globals);
   return globals;
 }
 

@@ -128,11 +128,15 @@ SOLO(a_worker_launches_from_mains_module) {
   return on_threads(1, [&](int) { return cudaFree(nullptr), tally.add(); });
 }
 
-SOLO(main_reads_an_ended_threads_module) {
+inline Tally of_an_ended_thread() {
   std::optional<Tally> tally;
   on_threads(1, [&](int) { return tally.emplace().add(); });
-  return cudaFree(nullptr), tally->total() == 8;
+  cudaFree(nullptr);
+  return *tally;
 }
+
+SOLO(main_reads_an_ended_threads_module) { return of_an_ended_thread().total() == 8; }
+SOLO(main_launches_from_an_ended_threads_module) { return of_an_ended_thread().add(); }
 
 extern "C" cublasStatus_t cublasAlloc(int count, int element_bytes, void** memory);  // From <cublas.h>.
 

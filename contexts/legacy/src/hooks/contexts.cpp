@@ -39,13 +39,18 @@ CUresult on(const Hosted<Id>& call, auto... context) {
 
 template <OneOf<cu::DevicePrimaryCtxReset, cu::DevicePrimaryCtxReset_v2> Id>
 CUresult on(const Call<Id>& call, CUdevice device) {
+  const auto reset_for_all = [&] {
+    const CUresult status = call(device);
+    if (status == CUDA_SUCCESS) graveyard().note_reset();
+    return status;
+  };
   if (Domain* guarded = Domain::current(); guarded != nullptr && guarded->device().handle == device) {
-    if (guarded->compartment() == nullptr) return call(device);
+    if (guarded->compartment() == nullptr) return reset_for_all();
     Tenant::of(*guarded).reset();
   } else if (Residence* residence = Residence::of_this_thread()) {
     residence->reset(device);
   } else {
-    return call(device);
+    return reset_for_all();
   }
   return CUDA_SUCCESS;
 }

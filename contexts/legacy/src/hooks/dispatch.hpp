@@ -71,7 +71,8 @@ void require_live(T argument) {
 /// The driver may give a new handle the address of one that has ended.
 template <class T>
 void note_result(T argument) {
-  if constexpr (OneOf<T, CUarray*, CUstream*, CUevent*, CUgraph*, CUgraphExec*, CUmodule*>) {
+  if constexpr (OneOf<T, CUarray*, CUstream*, CUevent*, CUgraph*, CUgraphExec*, CUmodule*, CUfunction*,
+                      CUkernel*>) {
     if (argument != nullptr) graveyard().forget(*argument);
   }
 }

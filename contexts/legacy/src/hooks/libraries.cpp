@@ -66,10 +66,9 @@ CUresult on(const Call<cu::LibraryLoadFromFile>& call, CUlibrary* library, const
 template <OneOf<cu::ModuleLoad, cu::ModuleLoadData, cu::ModuleLoadDataEx, cu::ModuleLoadFatBinary> Id>
 CUresult on(const Hosted<Id>& call, CUmodule* module, auto... source) {
   const CUresult status = call(module, source...);
-  if (status != CUDA_SUCCESS) return status;
-  if (call.for_all_threads()) return note_result(module), status;
-  note_loaded_module();
-  return call.record(status, [&] { return Resource{Kind::module, *module}; });
+  if (status == CUDA_SUCCESS)
+    call.for_all_threads() ? note_result(module) : add_module(call.domain(), *module);
+  return status;
 }
 
 /// An unload waits for every kernel in the CUcontext, so a compartment puts it off.
@@ -78,6 +77,7 @@ CUresult on(const Call<Id>& call, Handle handle) {
   if constexpr (std::same_as<Handle, CUlibrary>) libraries().remove(handle);
   if (std::same_as<Handle, CUmodule> && graveyard().has(Kind::module, handle)) return CUDA_SUCCESS;
   const auto holding = ledger().remove(Kind::module, handle);  // It may be all that keeps its context.
+  if (holding) ledger().remove_functions(static_cast<CUmodule>(holding->handle));
   const Tenant* tenant = current_tenant();
   if (tenant == nullptr || tenant->domain().compartment() == nullptr || handle == nullptr)
     return call(handle);
@@ -90,7 +90,7 @@ CUresult on(const Call<Id>& call, Handle handle) {
 
 CUresult on(const Call<cu::LibraryGetKernel>& call, CUkernel* kernel, CUlibrary library, const char* name) {
   const CUresult status = call(kernel, library, name);
-  if (status == CUDA_SUCCESS) libraries().add(*kernel, library);
+  if (status == CUDA_SUCCESS) note_result(kernel), libraries().add(*kernel, library);
   return status;
 }
 
@@ -99,7 +99,8 @@ CUresult on(const Call<cu::LibraryEnumerateKernels>& call, CUkernel* kernels, un
   unsigned count = 0;
   const CUresult status = call(kernels, room, library);
   if (status == CUDA_SUCCESS) check(direct<cu::LibraryGetKernelCount>(&count, library));
-  for (CUkernel kernel : std::span{kernels, std::min(room, count)}) libraries().add(kernel, library);
+  for (CUkernel kernel : std::span{kernels, std::min(room, count)})
+    note_result(&kernel), libraries().add(kernel, library);
   return status;
 }
 
@@ -132,7 +133,11 @@ CUresult on(const Hosted<cu::LibraryGetGlobal>& call, CUdeviceptr* address, std:
 }
 
 CUresult on(const Hosted<cu::KernelGetFunction>& call, CUfunction* function, CUkernel kernel) {
-  if (function == nullptr || !libraries().find(kernel)) return call(function, kernel);
+  if (function == nullptr || !libraries().find(kernel)) {
+    const CUresult status = call(function, kernel);
+    if (status == CUDA_SUCCESS) note_result(function);
+    return status;
+  }
   *function = call.tenant.instances().function(reinterpret_cast<CUfunction>(kernel));
   return CUDA_SUCCESS;
 }
@@ -148,15 +153,18 @@ CUresult on(const Hosted<cu::LibraryGetModule>& call, CUmodule* module, CUlibrar
 
 CUresult on(const Hosted<cu::ModuleGetFunction>& call, CUfunction* function, CUmodule module,
             const char* name) {
-  if (!call.for_all_threads()) require_own_module(call.domain(), module);
+  if (!call.for_all_threads()) require_own_code(call.domain(), Kind::module, module);
   const CUresult status = call(function, module, name);
-  if (status == CUDA_SUCCESS) call.tenant.instances().add(*function, module);
+  if (status != CUDA_SUCCESS) return status;
+  note_result(function);
+  call.tenant.instances().add(*function, module);
+  add_module_function(call.domain(), *function, module);
   return status;
 }
 
 CUresult on(const Hosted<cu::ModuleGetGlobal_v2>& call, CUdeviceptr* address, std::size_t* bytes,
             CUmodule module, const char* name) {
-  if (!call.for_all_threads()) require_own_module(call.domain(), module);
+  if (!call.for_all_threads()) require_own_code(call.domain(), Kind::module, module);
   const auto library = call.tenant.instances().library_of(module);
   const CUresult status =
       library ? look_up(call, address, bytes, module, name, library) : call(address, bytes, module, name);

@@ -1,6 +1,8 @@
 // Allocations. In a compartment a free waits for the domain's work alone; the block is then kept until no
 // neighbour is busy, or handed to the next allocation of its size.
 
+#include <dlfcn.h>
+
 #include <isoctx/activation.hpp>
 #include <isoctx/detail/native_context.hpp>
 #include <isoctx/detail/neighbourhood.hpp>
@@ -134,9 +136,11 @@ ISOCTX_MEMORY_CALLS(ISOCTX_HOOK)
 /// Unlike all else that cuBLAS allocates, this is the calling thread's own.
 extern "C" [[gnu::visibility("default")]] int cublasAlloc(int count, int element_bytes, void** memory) {
   namespace hooks = isoctx::hooks;
-  static const auto real =
-      reinterpret_cast<decltype(&cublasAlloc)>(hooks::find_in_loaded("libcublas.so", "cublasAlloc"));
-  const int status = real(count, element_bytes, memory);
+  void* real = dlsym(RTLD_NEXT, "cublasAlloc");
+  // A plug-in may have brought cuBLAS along, or hold it itself.
+  if (real == nullptr)
+    real = hooks::find_in_loaded(hooks::object_at(__builtin_return_address(0)).file_name(), "cublasAlloc");
+  const int status = reinterpret_cast<decltype(&cublasAlloc)>(real)(count, element_bytes, memory);
   const auto holding = status == 0 ? hooks::ledger().find(*memory) : std::nullopt;
   if (const auto owner = holding ? holding->owner.lock() : nullptr)
     hooks::ledger().add(*owner, *holding, false);
