@@ -263,14 +263,16 @@ TEST_P(ContextTest, SleepingWaitsUseAlmostNoProcessorTime) {
   const std::vector<std::function<void()>> waits{
       [&] { context.synchronize(); }, [&] { sleeper.synchronize(); }, [&] { sleeper.stream().synchronize(); },
       [&] { end.record(sleeper.stream()), end.synchronize(); }, [&] { pool.submit(behind_the_gate).get(); }};
-  for (const auto& wait : waits) {
+  std::clock_t used = 0;
+  for (const auto& wait : waits) {  // A second in all.
     Gate gate{module, sleeper};
     const std::jthread opener{[&] { std::this_thread::sleep_for(200ms), gate.open(); }};
     const std::clock_t before = std::clock();
     wait();
+    used += std::clock() - before;
     EXPECT_TRUE(gate.opened());
-    EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 15);
   }
+  EXPECT_LT(used, CLOCKS_PER_SEC / 10);
 }
 
 }  // namespace

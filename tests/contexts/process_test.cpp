@@ -10,6 +10,7 @@
 #include <isoctx/worker_pool.hpp>
 #include <set>
 
+#include "support/endings.hpp"
 #include "support/gpu_test.hpp"
 #include "support/probe_handle.hpp"
 #include "support/process.hpp"
@@ -34,46 +35,29 @@ constexpr const char* nothing = "^$";
 
 int round_trip(Workspace& gpu) { return gpu.download(gpu.upload(std::array{1})).at(0); }
 
+int round_trip_with_handle(Workspace& gpu) {
+  std::ignore = gpu.handle<ProbeHandle>();
+  return round_trip(gpu);
+}
+
 TEST_P(ProcessTest, ExitAndReturnFromMainAreQuietWithStaticResourcesAndAThreadThatIsEnding) {
-  if (const char* ending = std::getenv("ISOCTX_END_BY")) {
-    static Buffer<int> buffer;
-    static ThreadContexts contexts{{.model = model(), .settings = settings()}};
-    static WorkerPool pool{options()};
-    buffer = contexts.enter()->upload(std::array{1});
-    std::ignore = contexts.enter()->handle<ProbeHandle>();
-    std::atexit([] { std::printf("ended with %d\n", round_trip(*contexts.enter())); });
-    static std::promise<void> visited;
-    std::thread{[] { round_trip(*contexts.enter()), visited.set_value(); }}.detach();
-    visited.get_future().wait();
-    pool.submit(round_trip);
-    if (ending == std::string_view{"exit"}) std::exit(0);
-    return;
-  }
-  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
-  const std::string again =
-      std::string{" timeout 60 host_tests --gtest_filter="} + test.test_suite_name() + "." + test.name();
-  const char* asked = std::getenv("ISOCTX_EXIT_RUNS");  // Races need many.
-  for (int runs = std::stoi(asked != nullptr ? asked : "2"); runs > 0; --runs) {
-    // Standard error goes round the filter.
-    const Outcome outcome = shell(std::string{"{ ISOCTX_END_BY="} + (runs % 2 == 0 ? "exit" : "return") +
-                                  again + "; echo ended with status $?; } | grep '^ended with'");
-    ASSERT_EQ(outcome.output, "ended with 1\nended with status 0\n") << "with " << runs << " runs left";
-  }
+  expect_quiet_endings<round_trip_with_handle>(options());
 }
 
 TEST_P(ProcessTest, TheChildOfAForkGetsAClearErrorAndTheParentGoesOn) {
   const auto program = [this] {
-    std::optional<WorkerPool> pool{options()};
-    pool->submit(round_trip).get();
+    static WorkerPool pool{options()};
+    static ThreadContexts contexts{{.model = model(), .settings = settings()}};
+    pool.submit(round_trip).get();
+    round_trip_with_handle(*contexts.enter());
     if (fork() == 0) {
       alarm(10);
-      const bool told = testing::Value([&] { pool->submit(round_trip); }, throws<ContextLost>("fork"));
-      pool.reset();
-      _exit(told ? 0 : 1);
+      const bool told = testing::Value([&] { pool.submit(round_trip); }, throws<ContextLost>("fork"));
+      std::exit(told ? 0 : 1);
     }
     int status = -1;
     wait(&status);
-    _exit(status == 0 && pool->submit(round_trip).get() == 1 ? 0 : 1);
+    _exit(status == 0 && pool.submit(round_trip).get() == 1 ? 0 : 1);
   };
   EXPECT_EXIT(program(), ExitedWithCode(0), nothing);
 }

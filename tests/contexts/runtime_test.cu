@@ -11,6 +11,7 @@
 #include <isoctx/runtime.hpp>
 #include <set>
 
+#include "support/endings.hpp"
 #include "support/gpu_test.hpp"
 #include "support/test_module.hpp"
 #include "support/threads.hpp"
@@ -41,6 +42,32 @@ float sum_by_fft(Workspace& gpu, float value) {
   auto data = gpu.upload(std::vector(15 * 20, cufftComplex{value, 0}));
   check(cufftExecC2C(cufft(gpu, {.extents = {15, 20}}), data.data(), data.data(), CUFFT_FORWARD));
   return gpu.download(data).front().x;
+}
+
+int use_every_library(Workspace& gpu) {
+  const Activation active = gpu.activate();
+  std::ignore = cusparse(gpu);
+  std::ignore = cusolver(gpu);
+  return norm_of_3_4(gpu, 1) == 5 && std::abs(sum_by_fft(gpu, 1) - 300) < 1e-3 ? 1 : 0;
+}
+
+TEST_P(RuntimeTest, ExitAndReturnFromMainAreQuietWithStaticHandlesOfEveryLibrary) {
+  expect_quiet_endings<use_every_library>({.threads = 1, .model = model(), .settings = settings()});
+}
+
+TEST_P(RuntimeTest, AfterCudaDeviceResetNewHandlesWorkAndOldOnesGoQuietly) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto program = [this] {
+    std::optional<Workspace> old{make_context()};
+    bool right = use_every_library(*old) == 1;
+    check(cudaFree(nullptr));
+    // The driver refuses to reset a context that has partitions.
+    right &= cudaDeviceReset() == cudaSuccess || model() == Model::partitioned;
+    right &= use_every_library(gpu()) == 1;
+    old.reset();
+    std::exit(right && use_every_library(gpu()) == 1 ? 0 : 1);
+  };
+  EXPECT_EXIT(program(), testing::ExitedWithCode(0), "^$");
 }
 
 TEST_P(RuntimeTest, TheProgramsStreamsAndEventsOutliveAContextAndCudaSetDeviceInItsGuard) {

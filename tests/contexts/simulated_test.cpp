@@ -129,6 +129,18 @@ TEST_P(Simulated, APoolWhoseThirdContextFailsLeavesNothingAndASmallerOneStarts) 
   EXPECT_EQ(start(2), 2);
 }
 
+TEST_P(Simulated, WorkOnDeviceOneFromAHelperThreadMakesNoContextOnDeviceZero) {
+  const std::size_t created = simulated::calls("cuCtxCreate");
+  ThreadContexts contexts{{.model = model(), .devices = {1}, .settings = settings()}};
+  on_new_thread([&] {
+    const auto own = contexts.enter();
+    EXPECT_THAT(own->download(own->upload(std::array{5})), testing::ElementsAre(5));
+    EXPECT_EQ(own->device().ordinal, 1);
+    EXPECT_EQ(census().contexts, 1);
+  });
+  EXPECT_EQ(simulated::calls("cuCtxCreate") - created, model() == Model::isolated ? 1 : 0);
+}
+
 TEST_P(Simulated, WorkersAreDealtToTheDevicesAndBuffersCrossThem) {
   WorkerPool pool{{.threads = 4, .model = model(), .devices = {0, 1}, .settings = settings()}};
   auto buffer = pool.submit_to(0, [](Workspace& own) { return own.upload(std::array{8}); }).get();

@@ -124,19 +124,22 @@ TEST_P(WorkspaceTest, ABufferDroppedUnderASlowKernelIsNotLentToOthersMeanwhile) 
   Gate gate{module, gpu()};
   module.fill(gpu(), gpu().allocate<int>(1024), -1);
 
+  const auto mark = [](std::size_t worker, const Buffer<int>& buffer) {
+    return static_cast<int>(buffer.size() * 16 + worker);
+  };
   std::vector<std::vector<Buffer<int>>> kept(others.size());
   together(others.size(), [&](std::size_t i) {
     std::minstd_rand random{i + 1};
     for (int round = 0; round < 12; ++round) {
-      kept[i].push_back(others[i].allocate<int>(1 + random() % 1024));
-      module.fill(others[i], kept[i].back(), static_cast<int>(i));
+      kept[i].push_back(others[i].allocate<int>(1 + random() % 85 * 12 + round));
+      module.fill(others[i], kept[i].back(), mark(i, kept[i].back()));
       if (random() % 2 == 0) kept[i].erase(kept[i].begin());
     }
   });
   gate.open();
   gpu().synchronize();
   for (std::size_t i = 0; i < others.size(); ++i) {
-    for (const auto& buffer : kept[i]) EXPECT_THAT(others[i].download(buffer), Each(i));
+    for (const auto& buffer : kept[i]) EXPECT_THAT(others[i].download(buffer), Each(mark(i, buffer)));
   }
 }
 
