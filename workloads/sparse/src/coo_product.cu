@@ -21,6 +21,7 @@ struct Tuning {
   static constexpr std::uint32_t blocks = 4;        // On a multiprocessor.
   static constexpr std::uint32_t per_thread = 4;    // Entries that it stages.
   static constexpr std::uint32_t shortest_run = 4;  // Of one target, on average, that needs no regrouping.
+  static constexpr std::uint32_t least_team = 4;    // When blocks share the width.
 
   // For the sake of more blocks, a thread stages two entries below both of the first two, and one below the
   // third.
@@ -125,7 +126,8 @@ __global__ void __launch_bounds__(Tuning::threads, Tuning::blocks)
 
   const std::uint32_t team = threadIdx.x / teams.size;
   if (team * stretch >= size) return;
-  for (std::uint32_t pack = threadIdx.x % teams.size; pack < teams.packs; pack += teams.size) {
+  const std::uint32_t first_pack = blockIdx.z * teams.size + threadIdx.x % teams.size;
+  for (std::uint32_t pack = first_pack; pack < teams.packs; pack += gridDim.z * teams.size) {
     add_runs<gathers>(stage + team * stretch, stage + min((team + 1) * stretch, size),
                       input_column<Pack>(dense, chunk.frame, teams.packs, pack),
                       output_column<Pack>(dense, chunk.frame, teams.packs, pack));
@@ -137,9 +139,16 @@ void add_chunks(const Queue& queue, const CooArrays& coo, const FrameGroup& grou
                 Teams teams) {
   constexpr std::uint32_t size = Tuning::threads * PerThread;
   constexpr std::uint32_t gathers = Tuning::gathers(sizeof(Pack), PerThread);
+  dim3 blocks = group.chunks(size);
+  // Where multiprocessors would idle, blocks share a chunk's width: more and smaller teams have less to walk.
+  const std::size_t room = 2 * queue.device.multiprocessors / (std::size_t{blocks.x} * blocks.y);
+  const auto slices = std::clamp<std::size_t>(room, 1, ceil_div(teams.size, Tuning::least_team));
+  teams.size = ceil_div(teams.size, static_cast<std::uint32_t>(slices));
+  teams.count = Tuning::threads / teams.size;
+  blocks.z = static_cast<unsigned>(slices);
   const std::uint32_t stretch = ceil_div(size, teams.count * gathers) * gathers;
-  launch(coo_product<Pack, PerThread>, {.blocks = group.chunks(size), .threads = Tuning::threads}, queue, coo,
-         dense, teams, stretch, group);
+  launch(coo_product<Pack, PerThread>, {.blocks = blocks, .threads = Tuning::threads}, queue, coo, dense,
+         teams, stretch, group);
 }
 
 void add_group(const Queue& queue, const CooArrays& coo, const FrameGroup& group,
