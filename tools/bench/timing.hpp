@@ -18,8 +18,8 @@ struct Effort {
   double seconds = 0.1;  ///< Between those bounds, runs go on for this long, restoring included.
 };
 
-/// For the points of the sweep.
-inline constexpr Effort brief{.min_runs = 3, .max_runs = 30, .seconds = 0.02};
+/// For the points of the sweep. Short ones need many runs, or one stall of the host would cover most of them.
+inline constexpr Effort brief{.min_runs = 3, .max_runs = 400, .seconds = 0.02};
 
 /// Something to time. Afterwards the outputs are those of one `restore` and one `run`, ready to be checked.
 struct Timed {

@@ -67,7 +67,7 @@ Outcome run_pipeline(Workspace& gpu, const GriddingProblem& problem, std::span<c
     return seconds.scaled(per_frame);
   };
   Outcome outcome{.ours = time(gpu)};
-  outcome.note = time_under_other_models(outcome.ours, time);
+  outcome.note = time_under_other_models(gpu, time);
   outcome.correct = correct;
   const auto& [rows, columns, values, offsets] = frames[0].matrix;
   outcome.work.link_bytes = static_cast<double>(rows.size_bytes() + columns.size_bytes() +

@@ -84,7 +84,7 @@ Outcome measure_from_host(Bench& bench) {
     return seconds;
   };
   outcome.ours = time(bench.gpu());
-  outcome.note = time_under_other_models(outcome.ours, time);
+  outcome.note = time_under_other_models(bench.gpu(), time);
   return outcome;
 }
 

@@ -15,6 +15,8 @@ constexpr std::size_t vendor_streams = 8;
 /// Up to this many systems, and from this order on, cuSOLVER is tried too.
 constexpr std::size_t singly_count = 16;
 constexpr std::size_t singly_order = 64;
+/// Below this the launch counts, and our side too may be a graph, as the vendor's always may.
+constexpr double launch_bound_seconds = 12e-6;
 
 LuBatch in_layout(const LuBatch& batch, Layout layout) {
   std::vector<LuShape> shapes;
@@ -42,8 +44,9 @@ class Contest {
   [[nodiscard]] Measurement ours(Layout layout) {
     problem_.batch = in_layout(problem_.batch, layout);
     auto status = gpu_.allocate<LuStatus>(problem_.batch.size());
-    const auto seconds =
-        time_on_device(gpu_, timed([&] { lu_solve(gpu_, problem_.batch, a_, x_, x_, status); }));
+    const Timed solve = timed([&] { lu_solve(gpu_, problem_.batch, a_, x_, x_, status); });
+    Measurement seconds = time_on_device(gpu_, solve);
+    if (seconds.median < launch_bound_seconds) seconds = time_stream_or_graph(gpu_, solve).seconds;
     const auto faults = gpu_.download(status);
     const auto reported =
         static_cast<std::size_t>(std::ranges::count(faults, LuFault::singular, &LuStatus::fault));
