@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <functional>
 #include <isoctx/context.hpp>
+#include <isoctx/detail/immortal.hpp>
 #include <isoctx/detail/promised_task.hpp>
 #include <isoctx/detail/scheduler.hpp>
 #include <isoctx/future.hpp>
@@ -12,7 +13,6 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -100,7 +100,7 @@ class WorkerPool {
     if (scheduler_.stop()) {
       for (boost::thread& thread : *threads_) worker() ? thread.detach() : thread.join();
     } else {
-      std::ignore = threads_.release();
+      detail::abandon(threads_);
     }
   }
 
