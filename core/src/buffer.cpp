@@ -6,6 +6,7 @@
 #include <isoctx/detail/driver.hpp>
 #include <isoctx/detail/native_context.hpp>
 #include <isoctx/detail/neighbourhood.hpp>
+#include <isoctx/detail/raw_handles.hpp>
 
 #include "enqueue.hpp"
 
@@ -48,7 +49,13 @@ DeviceBlock allocate_device(const Stream& stream, std::size_t bytes) {
     return driver().MemAllocFromPoolAsync.unchecked(&memory, bytes, native.memory(), queue);
   };
   CUresult status = allocate();
-  if (status == CUDA_ERROR_OUT_OF_MEMORY && native.neighbourhood().release_all()) status = allocate();
+  if (status == CUDA_ERROR_OUT_OF_MEMORY && !capturing(queue)) {
+    // Freed blocks can be joined into a larger one only once the host has seen the stream pass their frees.
+    synchronize(queue, stream.domain()->settings().wait);
+    native.neighbourhood().release_all();
+    driver().MemPoolTrimTo(native.memory(), 0);
+    status = allocate();
+  }
   if (status != CUDA_SUCCESS) check(status, fmt::format("cuMemAllocFromPoolAsync of {} bytes", bytes));
   return {pointer(memory), {stream, bytes}};
 }

@@ -194,6 +194,17 @@ TEST_F(DeviceTest, AWorkloadNeitherRepeatsItsOwnEarlierErrorNorTakesThePrograms)
   EXPECT_EQ(cudaGetLastError(), cudaErrorStreamCaptureInvalidated);
 }
 
+TEST_F(DeviceTest, FreedBuffersMakeRoomForALargerOneAtOnce) {
+  const Activation active = gpu().activate();
+  const std::size_t quarter = detail::free_device_bytes() / 4;
+  {
+    const auto part = [&] { return gpu().allocate<std::byte>(quarter); };
+    std::array parts{part(), part(), part()};
+    for (auto& buffer : parts) gpu().zero(buffer);
+  }
+  EXPECT_EQ(gpu().allocate<std::byte>(7 * quarter / 2).size(), 7 * quarter / 2);
+}
+
 TEST_F(DeviceTest, APoolThatDoesNotFitSaysWhatItNeedsAndLeavesRoomForASmallerOne) {
   const Activation active = gpu().activate();
   const auto isolated = [](std::size_t threads) {

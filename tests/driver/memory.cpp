@@ -63,6 +63,7 @@ void MemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* /*properties*/) {
   *pool = machine().pools.add();
 }
 void MemPoolDestroy(CUmemoryPool pool) { machine().pools.remove(pool); }
+void MemPoolTrimTo(CUmemoryPool pool, std::size_t /*kept_bytes*/) { machine().pools[pool]; }
 void MemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute /*which*/, void* /*value*/) {
   machine().pools[pool];
 }

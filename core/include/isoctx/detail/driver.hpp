@@ -56,6 +56,7 @@
   X(MemPoolCreate, 11020)                   \
   X(MemPoolDestroy, 11020)                  \
   X(MemPoolSetAttribute, 11020)             \
+  X(MemPoolTrimTo, 11020)                   \
   X(MemHostAlloc, 2020)                     \
   X(MemFreeHost, 2000)                      \
   X(MemcpyAsync, 4000)                      \
