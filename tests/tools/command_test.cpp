@@ -119,6 +119,10 @@ TEST(Command, SavesItsResultWhateverBecomesOfItsStandardStreams) {
   const std::string compare = no_gpu + "isoctx compare lu --order 4 --systems 8 --repeats 1 --json ";
   EXPECT_EQ(shell.run(compare + "closed.json <&-").status, 0);
   EXPECT_EQ(shell.run(compare + "full.json >/dev/full").status, 1);
+  // Unbuffered, each write fails at once, beginning with the note that there is no GPU.
+  shell.output(no_gpu +
+               "stdbuf -o0 isoctx compare lu --order 4 --systems 8 --repeats 1 --json bare.json "
+               ">/dev/full 2>&1; test -s bare.json");
   shell.output(compare + "piped.json | true; test -s piped.json -a -s full.json");
 }
 

@@ -32,7 +32,9 @@ std::size_t code_points(std::string_view text) {
 
 void put_line(std::string line, std::FILE* stream) {
   line.erase(line.find_last_not_of(' ') + 1);
-  fmt::print(stream, "{}\n", line);
+  line += '\n';
+  // A failure stays in the stream for the end of the command: it must not cost the result files.
+  std::fwrite(line.data(), 1, line.size(), stream);
   std::fflush(stream);
 }
 
@@ -90,7 +92,8 @@ void TablePrinter::print(const Line& line) const {
 }
 
 Progress::Progress(std::size_t done, std::size_t steps, std::string_view what) {
-  if (takes_escapes(stderr)) fmt::print(stderr, "[{}/{}] {:.60}\r", done + 1, steps, printable(what));
+  if (takes_escapes(stderr))
+    std::fputs(fmt::format("[{}/{}] {:.60}\r", done + 1, steps, printable(what)).c_str(), stderr);
 }
 
 Progress::~Progress() {
