@@ -5,7 +5,7 @@
 #include "scenario.cuh"
 
 DUET(globals_start_fresh) {
-  if (me == 0) set(counter, 99);
+  if (me == 0) set(counter, 99), cudaDeviceSynchronize();
   meet.arrive_and_wait();
   return get(counter) == (me == 0 ? 99 : 7);
 }
