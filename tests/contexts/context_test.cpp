@@ -269,8 +269,10 @@ TEST_P(ContextTest, SleepingWaitsUseAlmostNoProcessorTime) {
     const std::jthread opener{[&] { std::this_thread::sleep_for(200ms), gate.open(); }};
     const std::clock_t before = std::clock();
     wait();
-    used += std::clock() - before;
+    const std::clock_t spent = std::clock() - before;
     EXPECT_TRUE(gate.opened());
+    EXPECT_LT(spent, CLOCKS_PER_SEC / 15);
+    used += spent;
   }
   EXPECT_LT(used, CLOCKS_PER_SEC / 10);
 }

@@ -46,8 +46,8 @@ TEST_P(ProcessTest, ExitAndReturnFromMainAreQuietWithStaticResourcesAndAThreadTh
 
 TEST_P(ProcessTest, TheChildOfAForkGetsAClearErrorAndTheParentGoesOn) {
   const auto program = [this] {
-#ifdef __SANITIZE_ADDRESS__  // Its leak check, which comes after the destructors, misses the parent's
-                             // threads.
+#ifdef __SANITIZE_ADDRESS__
+    // Its leak check, which comes after the destructors, misses the parent's threads.
     on_exit([](int status, void* /*unused*/) { _exit(status); }, nullptr);
 #endif
     static WorkerPool pool{options()};

@@ -176,6 +176,8 @@ TEST_P(Simulated, AWarmWorkspaceAsksForNoPinnedMemoryAndWaitsForNoContext) {
   const std::array<std::function<void()>, 4> waits{
       [&] { std::ignore = gpu().download(large.span().subspan(0, 1)); }, [&] { gpu().synchronize(); },
       [&] { gpu().download(large, pinned); }, [&] { gpu().upload(pinned, large); }};
+  const std::vector<int> pages(300'000);
+  const auto round = [&] { std::ignore = gpu().download(gpu().upload(pages)); };
   std::ignore = gpu().download(gpu().upload(host));
   const auto costly = [] {
     return std::array{simulated::calls("cuMemHostAlloc"), simulated::calls("cuMemFreeHost"),
@@ -186,6 +188,11 @@ TEST_P(Simulated, AWarmWorkspaceAsksForNoPinnedMemoryAndWaitsForNoContext) {
     for (int i = 0; i < 30; ++i) std::ignore = gpu().upload(host), wait();
   }
   EXPECT_EQ(costly(), before);
+
+  round(), round();
+  const auto warm = costly();
+  round(), round();
+  EXPECT_EQ(costly(), warm);
 }
 
 TEST(SimulatedNeighbours, ReleasesWaitForABusyOneUntilTheyHoldAThirtySecondOfTheDevice) {
