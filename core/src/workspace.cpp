@@ -86,8 +86,7 @@ void Workspace::upload_bytes(std::span<const std::byte> from, DeviceSpan<std::by
   if (!from.empty() && detail::capturing(stream().get())) {
     throw InvalidArgument{
         "a graph cannot hold this call, which has to be done with its host data when it returns; make the "
-        "call "
-        "outside the capture, or use upload_async from pinned memory"};
+        "call outside the capture, or use upload_async from pinned memory"};
   }
   if (!goes_direct(from)) return state_->staging.upload(from, raw(to));
   state_->copy_unstaged(from, raw(to));

@@ -30,8 +30,7 @@ void require_own_code(const Domain& user, Kind kind, const void* handle) {
   if (holding ? holding->owner_id == user.id() : !graveyard().has(kind, handle)) return;
   stop(
       "a thread used a module that cuModuleLoad had loaded in another thread, or before a reset; load it in "
-      "each "
-      "thread, or once with cuLibraryLoadData, or use the shared model");
+      "each thread, or once with cuLibraryLoadData, or use the shared model");
 }
 
 }  // namespace isoctx::hooks
