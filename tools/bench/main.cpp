@@ -33,7 +33,7 @@ int measure(const Arguments& arguments) {
   std::vector<tools::Matrix> matrices;
   matrices.reserve(arguments.matrices.size());
   arguments.outputs.require_apart_from(arguments.matrices);
-  for (const std::string& file : arguments.matrices) matrices.push_back(tools::read_matrix_market(file));
+  for (const std::string& file : arguments.matrices) matrices.push_back(read_circuit(file));
   Bench bench{std::move(matrices)};
   const std::vector<Row> rows = arguments.sweeping
                                     ? draw_rows(suites(), arguments.only, arguments.sweep, bench.matrices())

@@ -113,6 +113,10 @@ Row draw(std::mt19937_64& random, std::span<const tools::Matrix> matrices) {
 
 }  // namespace
 
+tools::Matrix read_circuit(const std::string& file) {
+  return tools::read_matrix_market(file, problems::within_limit(file, many_harmonics));
+}
+
 Suite harmonic_suite() {
   const auto circuit = [](Bench& bench) {
     return measure_on_device(bench.gpu(), HarmonicProblem{bench.matrices().front(), many_harmonics}, {});
