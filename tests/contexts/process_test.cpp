@@ -54,14 +54,10 @@ TEST_P(ProcessTest, TheChildOfAForkGetsAClearErrorAndTheParentGoesOn) {
     static ThreadContexts contexts{{.model = model(), .settings = settings()}};
     pool.submit(round_trip).get();
     round_trip_with_handle(*contexts.enter());
-    if (fork() == 0) {
-      alarm(10);
-      const bool told = testing::Value([&] { pool.submit(round_trip); }, throws<ContextLost>("fork"));
-      std::exit(told ? 0 : 1);
-    }
-    int status = -1;
-    wait(&status);
-    _exit(status == 0 && pool.submit(round_trip).get() == 1 ? 0 : 1);
+    const bool told = holds_after_fork([]() -> bool {
+      std::exit(testing::Value([] { pool.submit(round_trip); }, throws<ContextLost>("fork")) ? 0 : 1);
+    });
+    _exit(told && pool.submit(round_trip).get() == 1 ? 0 : 1);
   };
   EXPECT_EXIT(program(), ExitedWithCode(0), nothing);
 }
@@ -80,15 +76,9 @@ TEST_P(ProcessTest, TheChildOfAForkCanDestroyABatcherThatThreadsWereWaitingIn) {
     std::this_thread::sleep_for(std::chrono::milliseconds{50});
     auto waiting = call();
     std::this_thread::sleep_for(std::chrono::milliseconds{50});
-    if (fork() == 0) {
-      alarm(10);
-      batcher.reset();
-      _exit(0);
-    }
-    int status = -1;
-    wait(&status);
+    const bool destroyed = holds_after_fork([&] { return batcher.reset(), true; });
     resume.count_down();
-    _exit(status == 0 && serving.get() + waiting.get() == 2 ? 0 : 1);
+    _exit(destroyed && serving.get() + waiting.get() == 2 ? 0 : 1);
   };
   EXPECT_EXIT(program(), ExitedWithCode(0), nothing);
 }

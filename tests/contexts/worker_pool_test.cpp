@@ -180,7 +180,10 @@ TEST_F(PoolLimits, AreRefusedAtOnce) {
   EXPECT_THAT([] { WorkerPool{{.threads = 0}}; }, throws<InvalidArgument>("1 to 1024 threads"));
   EXPECT_THAT([] { WorkerPool{{.threads = max_threads + 1}}; }, throws<InvalidArgument>("1025"));
   EXPECT_THAT([] { WorkerPool{{.devices = {}}}; }, throws<InvalidArgument>("devices"));
-  EXPECT_THAT([] { WorkerPool{{.queue_depth = 0}}; }, throws<InvalidArgument>("depth"));
+  for (const std::size_t depth : {std::size_t{0}, max_queue_depth + 1}) {
+    const PoolOptions options{.devices = {999}, .queue_depth = depth};  // To make a context would fail first.
+    EXPECT_THAT([&] { WorkerPool{options}; }, throws<InvalidArgument>("depth"));
+  }
 }
 
 /// Squares its requests, and notes the size of each batch.

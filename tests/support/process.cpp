@@ -1,6 +1,7 @@
 #include "support/process.hpp"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <iomanip>
@@ -22,6 +23,16 @@ Outcome shell(const std::string& command) {
   for (int byte = 0; (byte = std::fgetc(pipe)) != EOF;) output += static_cast<char>(byte);
   const int status = pclose(pipe);
   return {WEXITSTATUS(status), output};
+}
+
+bool holds_after_fork(const std::function<bool()>& claim) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(10);
+    [&]() noexcept { _exit(claim() ? 0 : 1); }();  // An exception must not lead back into the tests.
+  }
+  int status = -1;
+  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
 }  // namespace isoctx::test

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <ostream>
 #include <string>
 
@@ -20,5 +21,8 @@ struct Outcome {
 
 /// Runs a shell command with program_folder() first on its PATH.
 [[nodiscard]] Outcome shell(const std::string& command);
+
+/// Whether `claim` returns true in the child of a fork, within ten seconds.
+[[nodiscard]] bool holds_after_fork(const std::function<bool()>& claim);
 
 }  // namespace isoctx::test

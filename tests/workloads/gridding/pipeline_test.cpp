@@ -5,6 +5,7 @@
 #include "problems/error.hpp"
 #include "problems/gridding.hpp"
 #include "support/gpu_test.hpp"
+#include "support/process.hpp"
 #include "support/threads.hpp"
 
 namespace isoctx {
@@ -126,6 +127,20 @@ TEST_P(Pipeline, AnImageOfAnIsolatedContextIsRefused) {
   EXPECT_THAT(
       [&] { make().submit(problem.frame(0), image); },
       throws<WrongContext>("context " + std::to_string(other.domain()->id()), gpu().domain()->name()));
+}
+
+TEST_P(Pipeline, RefusesTheChildOfAForkAndServesTheParent) {
+  std::optional pipeline = make();
+  Signal images(frame_count * grid_size);
+  for (std::size_t i = 0; i < frame_count; ++i)
+    pipeline->submit(problem.frame(i), part(std::span{images}, i));
+  EXPECT_TRUE(test::holds_after_fork([&] {
+    const bool told = testing::Value([&] { pipeline->finish(); }, throws<ContextLost>("fork"));
+    pipeline.reset();
+    return told;
+  }));
+  pipeline->finish();
+  EXPECT_TRUE(right(images));
 }
 
 TEST_P(Pipeline, ABudgetTooSmallForOneFrameIsRefused) {

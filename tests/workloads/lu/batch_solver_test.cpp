@@ -8,6 +8,7 @@
 
 #include "problems/lu.hpp"
 #include "support/gpu_test.hpp"
+#include "support/process.hpp"
 #include "support/threads.hpp"
 
 namespace isoctx {
@@ -166,6 +167,20 @@ TEST_P(BatchSolverUnderModel, ServesCallsFromInsideAPoolsTasks) {
       pool.submit([&, i](Workspace& /*gpu*/) { job.status[i] = job.submit(solver, i).get(); });
     }
   }
+  job.expect_solved();
+}
+
+TEST_P(BatchSolverUnderModel, RefusesTheChildOfAForkAndServesTheParent) {
+  Job job{LuBatch{{.order = 17}, 2}};
+  std::optional<BatchSolver<double>> solver;
+  solver.emplace(BatchSolverOptions{.model = model(), .settings = settings()});
+  job.solve(*solver, 0);
+  EXPECT_TRUE(test::holds_after_fork([&] {
+    const bool told = testing::Value([&] { job.solve(*solver, 1); }, throws<ContextLost>("fork"));
+    solver.reset();
+    return told;
+  }));
+  job.solve(*solver, 1);
   job.expect_solved();
 }
 
