@@ -178,6 +178,11 @@ TEST_F(HarmonicLarge, IsRightWithManyRowsOrThousandsOfSamples) {
   EXPECT_LT(error(gpu(), HarmonicProblem{{.rows = 9, .shape = {5, 4096}}}), harmonic_tolerance);
 }
 
+TEST_F(HarmonicLarge, IsRightWithMoreProductsThanItStoresAtOnce) {
+  const HarmonicProblem problem{{.rows = 9001, .shape = {2, 4096}, .entries_per_row = 2}};
+  EXPECT_LT(error(gpu(), problem), harmonic_tolerance);
+}
+
 TEST_F(HarmonicLarge, IsRightWithMoreValuesThanTheCacheHolds) {
   for (const HarmonicShape sizes : {HarmonicShape{1, 64}, {1, 63}, {1, 513}}) {
     const HarmonicProblem problem{{.rows = gpu().device().l2_bytes / (100 * sizes.samples), .shape = sizes}};
