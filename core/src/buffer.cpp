@@ -50,7 +50,7 @@ DeviceBlock allocate_device(const Stream& stream, std::size_t bytes) {
   };
   CUresult status = allocate();
   if (status == CUDA_ERROR_OUT_OF_MEMORY && !capturing(queue)) {
-    // Freed blocks can be joined into a larger one only once the host has seen the stream pass their frees.
+    // The pool can give freed blocks back to the device only once the host has seen the stream pass them.
     synchronize(queue, stream.domain()->settings().wait);
     native.neighbourhood().release_all();
     driver().MemPoolTrimTo(native.memory(), 0);
