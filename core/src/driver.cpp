@@ -31,7 +31,7 @@ Driver load() {
 
   const auto bind = [find](auto& call, int version) {
     void* entry = nullptr;
-    find(call.name, &entry, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+    find(std::string{call.name}.c_str(), &entry, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
     if (entry == nullptr) refuse_old_driver(call.name);
     call.unchecked = reinterpret_cast<decltype(call.unchecked)>(entry);
   };
@@ -46,26 +46,22 @@ Driver load() {
     throw Unavailable{fmt::format("no usable GPU (cuInit gave {}); check nvidia-smi and CUDA_VISIBLE_DEVICES",
                                   name != nullptr ? name : "an unknown status")};
   }
-  pthread_atfork(nullptr, nullptr, [] { is_fork_child = true; });
+  pthread_atfork(nullptr, nullptr, [] { is_fork_child = true, usable_driver = nullptr; });
   log(LogLevel::debug, "loaded the driver");
-  return table;
-}
-
-/// Out of line, so that what remains of driver() is inlined into every call.
-[[gnu::noinline]] const Driver& load_once() {
-  if (forked()) {
-    throw ContextLost{"CUDA does not survive a fork; fork before the first use of the GPU, or exec after it"};
-  }
-  static const Driver table = load();
-  loaded = &table;
   return table;
 }
 
 }  // namespace
 
-const Driver& driver() {
-  const Driver* table = loaded;
-  return table != nullptr && !forked() ? *table : load_once();
+std::atomic<const Driver*> usable_driver = nullptr;
+
+const Driver& load_driver() {
+  if (forked()) {
+    throw ContextLost{"CUDA does not survive a fork; fork before the first use of the GPU, or exec after it"};
+  }
+  static const Driver table = load();
+  usable_driver = loaded = &table;
+  return table;
 }
 
 const Driver* loaded_driver() noexcept { return loaded; }

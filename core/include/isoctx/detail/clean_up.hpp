@@ -9,7 +9,7 @@ namespace isoctx::detail {
 void report_clean_up_failure(std::string_view what) noexcept;
 
 /// Runs a destructor's work, logging a failure in place of throwing it.
-void clean_up(std::string_view what, const std::invocable auto& work) noexcept {
+[[gnu::always_inline]] inline void clean_up(std::string_view what, const std::invocable auto& work) noexcept {
   try {
     work();
   } catch (...) {

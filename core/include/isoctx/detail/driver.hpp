@@ -3,8 +3,10 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
+#include <atomic>
 #include <cstddef>
 #include <isoctx/error.hpp>
+#include <string_view>
 
 // Each entry point that isoctx calls, with the CUDA version whose signature and behaviour it relies on.
 #define ISOCTX_DRIVER_CALLS(X)              \
@@ -81,11 +83,10 @@ struct DriverCall;
 /// An entry point that throws when it fails. `unchecked` is there for statuses that are answers.
 template <class... Args>
 struct DriverCall<CUresult (*)(Args...)> {
-  const char* name;
+  std::string_view name;
   CUresult (*unchecked)(Args...);
 
   void operator()(Args... args) const {
-    // The name is measured only on failure.
     if (const CUresult status = unchecked(args...); status != CUDA_SUCCESS) check(status, name);
   }
 };
@@ -98,9 +99,16 @@ struct Driver {
 #undef ISOCTX_DECLARE
 };
 
+/// The two halves of driver(). The pointer is null before the first use, and in the child of a fork.
+extern std::atomic<const Driver*> usable_driver;
+[[nodiscard, gnu::cold]] const Driver& load_driver();
+
 /// Loads and initialises the driver on first use. Throws Unavailable if it is missing, too old or has no
 /// device, and ContextLost in the child of a fork that came after that first use.
-[[nodiscard]] const Driver& driver();
+[[nodiscard]] inline const Driver& driver() {
+  const Driver* table = usable_driver;
+  return table != nullptr ? *table : load_driver();
+}
 
 /// The driver if a call of driver() has succeeded, else null.
 [[nodiscard]] const Driver* loaded_driver() noexcept;
