@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "bench/harness.hpp"
+#include "system/stopwatch.hpp"
 
 namespace isoctx::bench {
 namespace {
@@ -29,19 +30,26 @@ Outcome guard(Bench& /*bench*/) {
   constexpr int rounds = 100'000;
   const Context context{{.model = Model::shared}};
   const ContextGuard outer{context};
-  const auto ours = time_on_host({.run = [&] {
-    for (int i = 0; i < rounds; ++i) const ContextGuard inner{context};
-  }});
   const auto push = driver().CtxPushCurrent.unchecked;
   const auto pop = driver().CtxPopCurrent.unchecked;
+  CUcontext native = context.get();
   CUcontext popped = nullptr;
-  const auto plain = time_on_host({.run = [&, native = context.get()] {
-    for (int i = 0; i < rounds; ++i) push(native), pop(&popped);
-  }});
+  const auto time = [](const auto& round) {
+    const tools::Stopwatch watch;
+    for (int i = 0; i < rounds; ++i) round();
+    return watch.seconds() / rounds;
+  };
+  // The host's speed drifts by more than the two differ, so they take turns.
+  std::vector<double> ours;
+  std::vector<double> plain;
+  while (ours.size() < 101) {
+    ours.push_back(time([&] { const ContextGuard inner{context}; }));
+    plain.push_back(time([&] { push(native), pop(&popped); }));
+  }
   CUcontext current = nullptr;
   driver().CtxGetCurrent(&current);
-  return {.ours = ours.scaled(1.0 / rounds),
-          .baseline = plain.scaled(1.0 / rounds),
+  return {.ours = tools::summarize(ours),
+          .baseline = tools::summarize(plain),
           .correct = current == context.get() && popped == current,
           .baseline_label = "cuCtxPushCurrent + cuCtxPopCurrent"};
 }

@@ -66,11 +66,11 @@ Contest threads_contest(Bench& bench) {
   return contest;
 }
 
-/// The cost of a launch differs by some percent from one process to the next, so this takes more of them.
+/// The cost of a launch differs by a tenth from one process to the next, so this takes more of them.
 Row overhead_row(const std::string& name, double target, const Arguments& command) {
   const auto measure = [command](Bench& bench) {
     Contest contest{.baseline_label = "the program run plainly"};
-    for (int repeat = 0; repeat < 15; ++repeat) {
+    for (int repeat = 0; repeat < 45; ++repeat) {
       contest.ours.push_back(run_once(bench, command, "launches"));
       contest.baseline.push_back(run_once(bench, {}, "launches"));
     }
