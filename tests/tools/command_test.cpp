@@ -168,6 +168,7 @@ TEST(Command, BadInputGetsItsCauseAndStatusTwoAndLeavesNoFile) {
            {"isoctx report", "one saved result"},
            {"isoctx report wide.mtx", "wide.mtx is not a result"},
            {"isoctx-bench --matrix many.mtx", "the limit is 16"},
+           {"isoctx-bench --matrix wide.mtx", "square"},
            {"isoctx-bench --only typo", "typo"}}) {
     const Exit exit = shell.run(script);
     EXPECT_EQ(exit.status, 2) << script;

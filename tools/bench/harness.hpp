@@ -79,7 +79,7 @@ struct Suite {
 /// Every suite, in the order of the output.
 [[nodiscard]] std::vector<Suite> suites();
 
-/// Reads a --matrix. Throws InvalidArgument at its header if `harmonic.circuit` has no room for it.
+/// Reads a --matrix. Throws InvalidArgument if `harmonic.circuit` cannot use it, at its header if that tells.
 [[nodiscard]] tools::Matrix read_circuit(const std::string& file);
 
 }  // namespace isoctx::bench

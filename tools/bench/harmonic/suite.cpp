@@ -114,7 +114,9 @@ Row draw(std::mt19937_64& random, std::span<const tools::Matrix> matrices) {
 }  // namespace
 
 tools::Matrix read_circuit(const std::string& file) {
-  return tools::read_matrix_market(file, problems::within_limit(file, many_harmonics));
+  tools::Matrix matrix = tools::read_matrix_market(file, problems::within_limit(file, many_harmonics));
+  problems::require_usable(matrix, many_harmonics);
+  return matrix;
 }
 
 Suite harmonic_suite() {
