@@ -37,8 +37,6 @@ std::size_t first_row(const HarmonicProblem& problem, std::size_t part, std::siz
   return *std::ranges::lower_bound(rows, work_before(problem.rows()) * part / parts, {}, work_before);
 }
 
-}  // namespace
-
 tools::Admission within_limit(const std::string& name, const HarmonicShape& shape) {
   return [=](std::size_t rows, std::size_t entries) {
     const double numbers = static_cast<double>(2 * entries + rows) * static_cast<double>(shape.samples) +
@@ -56,6 +54,14 @@ void require_usable(const tools::Matrix& matrix, const HarmonicShape& shape) {
                                       matrix.name, matrix.rows, matrix.cols)};
   }
   within_limit(matrix.name, shape)(matrix.rows, matrix.entries.size());
+}
+
+}  // namespace
+
+tools::Matrix read_usable_matrix(const std::string& file, const HarmonicShape& shape) {
+  tools::Matrix matrix = tools::read_matrix_market(file, within_limit(file, shape));
+  require_usable(matrix, shape);
+  return matrix;
 }
 
 HarmonicProblem::HarmonicProblem(const HarmonicSpec& spec) : shape{spec.shape}, row_offsets{0} {

@@ -13,11 +13,9 @@
 
 namespace isoctx::problems {
 
-/// Throws InvalidArgument for a matrix, which messages call `name`, unless a problem on it fits 16 GiB.
-[[nodiscard]] tools::Admission within_limit(const std::string& name, const HarmonicShape& shape);
-
-/// The same, and for a matrix that is not square.
-void require_usable(const tools::Matrix& matrix, const HarmonicShape& shape);
+/// Reads a Matrix Market file. Throws InvalidArgument, at the header if that tells, unless the matrix is
+/// square and a problem on it fits 16 GiB.
+[[nodiscard]] tools::Matrix read_usable_matrix(const std::string& file, const HarmonicShape& shape);
 
 struct HarmonicSpec {
   std::size_t rows = 50'000;

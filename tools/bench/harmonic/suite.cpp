@@ -114,9 +114,7 @@ Row draw(std::mt19937_64& random, std::span<const tools::Matrix> matrices) {
 }  // namespace
 
 tools::Matrix read_circuit(const std::string& file) {
-  tools::Matrix matrix = tools::read_matrix_market(file, problems::within_limit(file, many_harmonics));
-  problems::require_usable(matrix, many_harmonics);
-  return matrix;
+  return problems::read_usable_matrix(file, many_harmonics);
 }
 
 Suite harmonic_suite() {

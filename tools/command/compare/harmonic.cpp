@@ -74,8 +74,7 @@ std::unique_ptr<Job> make_harmonic_job(const HarmonicSizes& sizes) {
     return std::make_unique<HarmonicJob>(problems::HarmonicProblem{spec}, sizes.products, std::nullopt);
   }
   if (sizes.rows) throw InvalidArgument{"--rows cannot go with --matrix, which has its own"};
-  const Matrix matrix = read_matrix_market(sizes.matrix, problems::within_limit(sizes.matrix, sizes.shape));
-  problems::require_usable(matrix, sizes.shape);
+  const Matrix matrix = problems::read_usable_matrix(sizes.matrix, sizes.shape);
   require_room(matrix.rows, matrix.entries.size());
   const double norm = matrix.frobenius_norm();
   if (norm > 1e100 || (norm > 0 && norm < 1e-100)) {  // The check squares the results.
